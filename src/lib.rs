@@ -1,0 +1,13 @@
+//! The `rollout-guard` command. Its interface is the command line: see the README.
+
+mod admission;
+mod cli;
+mod policy;
+mod report;
+mod server;
+mod tls;
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> std::process::ExitCode {
+    cli::run()
+}

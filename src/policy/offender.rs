@@ -1,0 +1,95 @@
+//! Who made a write, and whose value it cost. A guess that could blame an innocent is worse than none.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use super::finding::{Evidence, Offender};
+use super::managed_fields::{ManagedFields, Owners, the_only};
+use super::object::Owner;
+use super::text::clip;
+use super::write::{Loss, Place, RESTART_MANAGER, Write};
+
+/// A shorter word of an account's name would match by chance.
+const SHORTEST_WORD: usize = 4;
+
+/// The evidence in one write. Each piece is read once, and only when a rung of the ladder asks for it.
+pub(super) struct Inquiry<'a> {
+    write: &'a Write<'a>,
+    pub controller: Option<Owner>,
+    lost_keys: BTreeSet<&'a str>,
+    old: ManagedFields<'a>,
+    new: OnceCell<ManagedFields<'a>>,
+    old_owners: [OnceCell<Owners>; 2],
+    new_owners: [OnceCell<Owners>; 2],
+    writer: OnceCell<Option<(String, Evidence)>>,
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn open(write: &'a Write<'a>, losses: &'a [Loss]) -> Self {
+        Self {
+            write,
+            controller: write.old.controller(),
+            lost_keys: losses.iter().map(|loss| &*loss.key).collect(),
+            old: ManagedFields::of(write.old),
+            new: OnceCell::new(),
+            old_owners: Default::default(),
+            new_owners: Default::default(),
+            writer: OnceCell::new(),
+        }
+    }
+
+    /// The first rung of the ladder that holds.
+    pub fn offender(&self, loss: &Loss) -> Offender {
+        let declared = self.write.manager.filter(|manager| !manager.is_empty());
+        let found = (declared.map(|manager| (clip(manager), Evidence::Declared)))
+            .or_else(|| self.owner_of_bad_value(loss).map(|manager| (clip(manager), Evidence::ManagedFields)))
+            .or_else(|| self.writer.get_or_init(|| self.find_writer()).clone());
+        Offender {
+            evidence: found.as_ref().map_or(Evidence::None, |(_, evidence)| *evidence),
+            manager: found.map(|(manager, _)| manager),
+            user: clip(self.write.user),
+            owner: self.controller.as_ref().map(|owner| clip(&format!("{}/{}", owner.kind, owner.name))),
+        }
+    }
+
+    /// The managers that owned the lost value.
+    pub fn victims(&self, loss: &Loss) -> impl Iterator<Item = &str> {
+        self.owners(&self.old_owners, &self.old, loss.place).of(&loss.key)
+    }
+
+    fn owners<'s>(&'s self, known: &'s [OnceCell<Owners>; 2], fields: &ManagedFields, place: Place) -> &'s Owners {
+        known[place as usize].get_or_init(|| fields.owners(place, |key| self.lost_keys.contains(key)))
+    }
+
+    fn new_fields(&self) -> &ManagedFields<'a> {
+        self.new.get_or_init(|| ManagedFields::of(self.write.new))
+    }
+
+    fn owner_of_bad_value(&self, loss: &Loss) -> Option<&str> {
+        loss.new.as_ref()?;
+        // When another webhook changes a value, its entry stays with whoever restarted the workload.
+        the_only(self.owners(&self.new_owners, self.new_fields(), loss.place).of(&loss.key))
+            .filter(|manager| *manager != RESTART_MANAGER)
+    }
+
+    fn find_writer(&self) -> Option<(String, Evidence)> {
+        let traced = self.new_fields().only_writer_since(&self.old).filter(|manager| *manager != RESTART_MANAGER);
+        (traced.map(|manager| (clip(manager), Evidence::ManagedFields)))
+            .or_else(|| self.infer().map(|manager| (clip(manager), Evidence::Inferred)))
+    }
+
+    /// A PUT that only deletes leaves no trace, so all that is left is a service account's name.
+    fn infer(&self) -> Option<&str> {
+        let account = self.write.service_account()?;
+        if self.old.has_manager(account) {
+            return Some(account);
+        }
+        let owner = self.controller.as_ref()?;
+        let manager = self.old.owner_of_reference(&owner.uid)?;
+        let group = owner.api_version.split_once('/').map_or("", |(group, _)| group);
+        let names = clip(&format!("{manager} {} {group}", owner.kind)).to_lowercase();
+        let account = clip(account).to_lowercase();
+        let mut words = account.split(|c: char| !c.is_alphanumeric());
+        words.any(|word| word.len() >= SHORTEST_WORD && names.contains(word)).then_some(manager)
+    }
+}

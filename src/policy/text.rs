@@ -1,0 +1,90 @@
+//! Makes other people's text safe to put in a message, a line or a command.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use serde::Serialize;
+
+/// The longest value that a finding repeats, in bytes.
+const MAX_VALUE: usize = 1024;
+
+/// Characters that move a cursor, break a line or reorder what a reader sees.
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escape_unsafe(text: &str, escape: impl Fn(&mut String, char) -> std::fmt::Result) -> Cow<'_, str> {
+    // No early exit, so that the usual all-ASCII text is checked many bytes at a time.
+    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        let written = if is_unsafe(c) { escape(&mut safe, c) } else { safe.write_char(c) };
+        written.expect("a String takes any write");
+    }
+    safe.into()
+}
+
+/// The text on one line, with unsafe characters spelled out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    escape_unsafe(text, |out, c| write!(out, "{}", c.escape_default()))
+}
+
+/// The value as one line of JSON that is safe on a terminal too.
+pub fn json_line(value: &impl Serialize) -> String {
+    let line = serde_json::to_string(value).expect("our own types have string keys");
+    match escape_unsafe(&line, |out, c| write!(out, "\\u{:04x}", u32::from(c))) {
+        Cow::Borrowed(_) => line,
+        Cow::Owned(escaped) => escaped,
+    }
+}
+
+/// At most `bytes` of the text, ending in `...` where it was cut.
+pub fn shorten(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    format!("{}...", &text[..text.floor_char_boundary(bytes.saturating_sub(3))]).into()
+}
+
+/// A printable excerpt of at most `bytes`.
+pub fn excerpt(text: &str, bytes: usize) -> String {
+    shorten(&printable(&shorten(text, bytes)), bytes).into_owned()
+}
+
+/// A value as a finding keeps it.
+pub(super) fn clip(text: &str) -> String {
+    shorten(text, MAX_VALUE).into_owned()
+}
+
+/// The text as one word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(&printable(text)).expect("printable text has no NUL").into_owned()
+}
+
+/// `1 pod`, `2 pods`.
+pub fn count(number: impl std::fmt::Display, noun: &str) -> String {
+    let number = number.to_string();
+    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_moves_a_cursor_survives() {
+        let hostile = "a\x1b[2J\r\n\u{9b}\u{202e}é";
+        assert_eq!(printable(hostile), r"a\u{1b}[2J\r\n\u{9b}\u{202e}é");
+        let line = json_line(&hostile);
+        assert_eq!(line, r#""a\u001b[2J\r\n\u009b\u202eé""#);
+        assert_eq!(serde_json::from_str::<String>(&line).unwrap(), hostile);
+    }
+
+    #[test]
+    fn a_cut_falls_between_characters() {
+        assert_eq!(shorten("ééééé", 8), "éé...");
+        assert_eq!(shorten("ééééé", 10), "ééééé");
+    }
+}

@@ -1,0 +1,133 @@
+//! One update of one object, and what a rule may find lost in it.
+
+use std::borrow::Cow;
+
+use serde_json::value::RawValue;
+
+use super::finding::{Change, Effect, Rule, WorkloadRef};
+use super::json;
+use super::object::{Object, Template, Unreadable};
+use super::text::clip;
+
+/// The field manager of `kubectl rollout restart`.
+pub const RESTART_MANAGER: &str = "kubectl-rollout";
+
+/// An update, as the API server or two stored versions describe it.
+#[derive(Debug)]
+pub struct Write<'a> {
+    /// The review's uid.
+    pub request: &'a str,
+    pub group: &'a str,
+    pub version: &'a str,
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub old: &'a Object<'a>,
+    pub new: &'a Object<'a>,
+    pub user: &'a str,
+    /// The user's groups, as a JSON array.
+    pub groups: Option<&'a RawValue>,
+    /// The field manager that the request declares.
+    pub manager: Option<&'a str>,
+    pub dry_run: bool,
+}
+
+impl Write<'_> {
+    /// Whether the write is about to get a 409. It looks like a deletion of all that its writer has not seen yet.
+    pub fn is_stale(&self) -> bool {
+        let (old, new) = (self.old.metadata().resource_version, self.new.metadata().resource_version);
+        new.is_some_and(|version| version.get() != "\"\"") && !json::same_text(old, new)
+    }
+
+    pub(super) fn is_never_judged(&self) -> bool {
+        self.manager == Some(RESTART_MANAGER)
+            || [self.old, self.new].iter().any(|object| object.metadata().deletion_timestamp.is_some())
+    }
+
+    /// The service account's own name, if the user is one.
+    pub(super) fn service_account(&self) -> Option<&str> {
+        Some(self.user.strip_prefix("system:serviceaccount:")?.split_once(':')?.1)
+    }
+
+    pub(super) fn workload(&self) -> WorkloadRef {
+        let api_version = match self.group {
+            "" => self.version.to_owned(),
+            group => format!("{group}/{}", self.version),
+        };
+        WorkloadRef {
+            api_version: clip(&api_version),
+            kind: clip(self.kind),
+            namespace: clip(self.namespace),
+            name: clip(self.name),
+            // An unconditional PUT has no uid of its own.
+            uid: clip(self.old.metadata().uid.as_deref().unwrap_or_default()),
+        }
+    }
+}
+
+/// A write with its pod templates opened: what the rules look at.
+pub(super) struct Edit<'a> {
+    pub write: &'a Write<'a>,
+    /// Both templates are empty where there is nothing to judge in them.
+    pub old: Template<'a>,
+    pub new: Template<'a>,
+}
+
+impl<'a> Edit<'a> {
+    pub fn open(write: &'a Write<'a>) -> Result<Self, Unreadable> {
+        let (mut old, mut new) = (write.old.template(), write.new.template());
+        // A repair of a ReplicaSet's template would make its Deployment create ReplicaSets without end.
+        if write.kind == "ReplicaSet" || json::same_text(old, new) {
+            (old, new) = (None, None);
+        }
+        Ok(Self { write, old: Template::open(old)?, new: Template::open(new)? })
+    }
+
+    /// The old and the new annotations in one place, unless they are the same.
+    pub fn changed(&self, place: Place) -> Option<[Option<&'a RawValue>; 2]> {
+        let [old, new] = match place {
+            Place::Own => [self.write.old, self.write.new].map(|object| object.metadata().annotations),
+            Place::Template => [self.old.annotations, self.new.annotations],
+        };
+        (!json::same_text(old, new)).then_some([old, new])
+    }
+}
+
+/// Which annotations of an object.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place {
+    Own,
+    Template,
+}
+
+impl Place {
+    pub const ALL: [Self; 2] = [Self::Own, Self::Template];
+
+    pub fn path(self) -> &'static [&'static str] {
+        match self {
+            Self::Own => &["metadata", "annotations"],
+            Self::Template => &["spec", "template", "metadata", "annotations"],
+        }
+    }
+}
+
+/// What a rule found, before anyone is blamed or a mode applied.
+#[derive(Debug)]
+pub(super) struct Loss<'a> {
+    pub rule: Rule,
+    pub change: Change,
+    pub effect: Effect,
+    pub place: Place,
+    pub key: Cow<'a, str>,
+    pub old: Option<Cow<'a, str>>,
+    pub new: Option<Cow<'a, str>>,
+    /// The value that a repair puts back. With none, it drops the key.
+    pub restore: Option<&'a RawValue>,
+}
+
+impl Loss<'_> {
+    /// Whether a repair leaves the key just as it was before the write.
+    pub fn repair_undoes_it(&self) -> bool {
+        self.restore.is_some() == self.old.is_some()
+    }
+}
