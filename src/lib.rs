@@ -2,10 +2,14 @@
 
 mod admission;
 mod cli;
+mod inspect;
 mod policy;
 mod report;
 mod server;
 mod tls;
+#[cfg(feature = "workbench")]
+#[doc(hidden)]
+pub mod workbench;
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> std::process::ExitCode {

@@ -33,7 +33,7 @@ struct Saved(String);
 impl Keep for Saved {
     fn keep(object: Value) -> Result<Option<Self>> {
         let body = object.to_string();
-        Review::read(body.as_bytes())?;
+        Review::read(body.as_bytes()).map_err(input::without_position)?;
         Ok(Some(Self(body)))
     }
 }
@@ -53,11 +53,11 @@ impl Check {
             for (index, Saved(body)) in saved.iter().enumerate() {
                 let verdict =
                     Review::read(body.as_bytes())?.judge(&policy, Stage::Validate, Mode::Enforce, Timestamp::now());
-                failures.extend(
-                    verdict.unreadable.map(|cause| format!("{source}: cannot read review {}: {cause}", index + 1)),
-                );
+                failures.extend(verdict.unreadable.map(|cause| {
+                    format!("{source}: cannot read review {}: {}", index + 1, input::without_position(cause))
+                }));
                 for finding in &verdict.decision.findings {
-                    self.output.finding(finding, &source)?;
+                    self.output.finding(finding, &format!(" in {source}"))?;
                 }
                 reviews += 1;
                 denied += usize::from(verdict.decision.denial.is_some());

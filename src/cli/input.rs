@@ -6,13 +6,14 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::marker::PhantomData;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
+use walkdir::{DirEntry, WalkDir};
 
 /// How much of a file is looked at to tell JSON from YAML.
 const HEAD: u64 = 64 << 10;
@@ -26,6 +27,16 @@ pub trait Keep: Sized + 'static {
 
 pub fn name(path: &Path) -> String {
     if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+pub fn names(paths: &[PathBuf]) -> String {
+    paths.iter().map(|path| name(path)).collect::<Vec<_>>().join(", ")
+}
+
+/// An error in an object that was written out again as one line: its position is not the file's.
+pub fn without_position(error: impl fmt::Display) -> anyhow::Error {
+    let message = error.to_string();
+    anyhow::anyhow!("{}", message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
 }
 
 /// The file's text. `-` is standard input.
@@ -49,6 +60,31 @@ pub fn yaml_options() -> serde_saphyr::Options {
         max_depth: MAX_DEPTH,
     };
     serde_saphyr::options! { budget: budget, strict_booleans: true, with_snippet: false, emit_comments: false }
+}
+
+/// Reads a file, or every manifest below a folder.
+pub fn read_all<T: Keep>(path: &Path) -> Result<Vec<T>> {
+    if path == "-" || !path.is_dir() {
+        return read(path);
+    }
+    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut kept = Vec::new();
+    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible) {
+        let entry = entry?;
+        if entry.file_type().is_file() && is_manifest(&entry.file_name().to_string_lossy()) {
+            kept.extend(read(entry.path())?);
+        }
+    }
+    Ok(kept)
+}
+
+/// `kubectl diff` names its files `[GROUP.]VERSION.Kind.NAMESPACE.NAME`, with no extension.
+fn is_manifest(name: &str) -> bool {
+    match name.split('.').collect::<Vec<_>>()[..] {
+        [bare] => !bare.starts_with(char::is_uppercase),
+        [.., extension] if ["yaml", "yml", "json", "jsonl"].contains(&&*extension.to_lowercase()) => true,
+        ref parts => parts.windows(4).any(|it| it[0].starts_with('v') && it[1].starts_with(char::is_uppercase)),
+    }
 }
 
 pub fn read<T: Keep>(path: &Path) -> Result<Vec<T>> {

@@ -1,17 +1,24 @@
 //! The command line. One file per command: arguments in, text out.
 
 mod check;
-mod input;
+mod connection;
+mod diff;
+mod doctor;
+mod events;
+pub(crate) mod input;
+mod manifest;
 mod output;
+mod progress;
+mod scan;
 mod serve;
 mod settings;
+mod table;
+mod wait;
 
-use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-
-use crate::policy::text::printable;
 
 /// Catches the write that undoes a rollout restart, and names its writer.
 #[derive(Parser)]
@@ -27,6 +34,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(serve::Serve),
+    Scan(scan::Scan),
+    Wait(wait::Wait),
+    Diff(diff::Diff),
+    Events(events::Events),
+    Doctor(doctor::Doctor),
     Check(check::Check),
     /// Print a completion script for a shell
     Completions {
@@ -36,7 +48,7 @@ enum Command {
 }
 
 /// What a command that did its job has found.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Found {
     AllWell,
     Problem,
@@ -50,13 +62,26 @@ impl Found {
 
 pub fn run() -> ExitCode {
     let mut command = Cli::command();
-    let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
-    if program.file_stem().is_some_and(|name| name == "kubectl-rollout_guard") {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    if arguments
+        .first()
+        .and_then(|program| Path::new(program).file_stem())
+        .is_some_and(|it| it == "kubectl-rollout_guard")
+    {
         command = command.bin_name("kubectl rollout-guard");
     }
-    let cli = Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit());
+    // `kubectl diff` puts its two folders before the words of KUBECTL_EXTERNAL_DIFF.
+    if arguments.get(3).is_some_and(|word| word == "diff") && command.find_subcommand(&arguments[1]).is_none() {
+        arguments[1..=3].rotate_right(1);
+    }
+    let cli = Cli::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit());
     let outcome = match cli.command {
         Command::Serve(serve) => serve.run(),
+        Command::Scan(scan) => scan.run(),
+        Command::Wait(wait) => wait.run(),
+        Command::Diff(diff) => diff.run(),
+        Command::Events(events) => events.run(),
+        Command::Doctor(doctor) => doctor.run(),
         Command::Check(check) => check.run(),
         Command::Completions { shell } => completions(shell),
     };
@@ -64,7 +89,7 @@ pub fn run() -> ExitCode {
         Ok(Found::AllWell) => ExitCode::SUCCESS,
         Ok(Found::Problem) => ExitCode::from(1),
         Err(error) => {
-            _ = writeln!(std::io::stderr(), "rollout-guard: {}", printable(&format!("{error:#}")));
+            output::remark(&format!("rollout-guard: {error:#}"));
             ExitCode::from(2)
         }
     }
@@ -75,4 +100,22 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<Found> {
     clap_complete::generate(shell, &mut Cli::command(), "rollout-guard", &mut script);
     output::print(String::from_utf8_lossy(&script).trim_end())?;
     Ok(Found::AllWell)
+}
+
+#[cfg(test)]
+mod tests {
+    /// `UPDATE_DOCS=1 cargo test` rewrites the page.
+    #[test]
+    fn the_command_reference_is_generated_from_the_code() {
+        let options = clap_markdown::MarkdownOptions::new().title("Command reference".to_owned()).show_footer(false);
+        let page = clap_markdown::help_markdown_custom::<super::Cli>(&options).trim_end().to_owned() + "\n";
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md");
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, &page).unwrap();
+        }
+        assert!(
+            std::fs::read_to_string(path).unwrap() == page,
+            "docs/commands.md is stale: run UPDATE_DOCS=1 cargo test"
+        );
+    }
 }

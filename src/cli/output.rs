@@ -60,7 +60,7 @@ impl Output {
     }
 
     /// One result: its JSON, or a label with a first line and indented further ones.
-    pub fn result(self, json: &impl Serialize, tone: Tone, label: &str, lines: &[&str]) -> Result<()> {
+    pub fn result(self, json: &impl Serialize, tone: Tone, label: &str, lines: &[impl AsRef<str>]) -> Result<()> {
         if self.is_json() {
             return print(json_line(json));
         }
@@ -70,13 +70,14 @@ impl Output {
             Tone::Bad => AnsiColor::Red,
         }
         .on_default();
-        let lines: Vec<_> = lines.iter().map(|line| printable(line)).collect();
+        let lines: Vec<_> = lines.iter().map(|line| printable(line.as_ref())).collect();
         print(format_args!("{style}{label}{style:#}: {}", lines.join("\n  ")))
     }
 
+    /// `source` follows the workload's name.
     pub fn finding(self, finding: &Finding, source: &str) -> Result<()> {
         let tone = if finding.violation { Tone::Bad } else { Tone::Neutral };
-        let title = format!("{} in {source}: {}, {}", finding.workload, finding.reason(), finding.effect);
+        let title = format!("{}{source}: {}, {}", finding.workload, finding.reason(), finding.effect);
         let fix = format!("Fix: {}", finding.hint);
         self.result(finding, tone, finding.action.into(), &[&title, &finding.story(), &fix])
     }

@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::Args;
 use jiff::Timestamp;
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -136,12 +135,7 @@ impl Serve {
     /// Never the user's current context: a trial must not write to someone's cluster.
     async fn client(&self) -> Result<Option<Client>> {
         let mut config = match &self.kubeconfig {
-            Some(path) => {
-                let load = async {
-                    Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await
-                };
-                load.await.map_err(|error| anyhow::anyhow!("{}: {error}", path.display()))?
-            }
+            Some(path) => super::connection::config_from(path, None).await?,
             None if std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() => return Ok(None),
             None => match Config::incluster() {
                 Ok(config) => config,

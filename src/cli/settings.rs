@@ -12,10 +12,16 @@ use crate::policy::{Config, Effect, Policy, choose};
 const MAX_CONFIG: u64 = 1 << 20;
 
 #[derive(Args)]
-pub struct Settings {
+pub struct ConfigFile {
     /// The configuration file
     #[arg(long, env = "ROLLOUT_GUARD_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Settings {
+    #[command(flatten)]
+    file: ConfigFile,
 
     /// Effects that are no violation, separated by commas, or `none`. Overrides the file [default: superseded]
     #[arg(long, env = "ROLLOUT_GUARD_TOLERATE", value_name = "EFFECTS", value_parser = effects)]
@@ -32,12 +38,18 @@ fn effects(list: &str) -> Result<Effects, String> {
     list.split(',').map(|word| choose("effect", word)).collect::<Result<_, _>>().map(Effects)
 }
 
+impl ConfigFile {
+    pub fn policy(&self) -> Result<Policy> {
+        match &self.config {
+            Some(path) => Ok(read_config(path).with_context(|| input::name(path))?.into()),
+            None => Ok(Policy::default()),
+        }
+    }
+}
+
 impl Settings {
     pub fn policy(&self) -> Result<Policy> {
-        let mut policy = match &self.config {
-            Some(path) => read_config(path).with_context(|| input::name(path))?.into(),
-            None => Policy::default(),
-        };
+        let mut policy = self.file.policy()?;
         if let Some(Effects(tolerate)) = &self.tolerate {
             policy.tolerate.clone_from(tolerate);
         }

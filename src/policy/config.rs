@@ -35,7 +35,7 @@ pub struct Policy {
     pub mode: Mode,
     pub tolerate: Vec<Effect>,
     pub markers: Markers,
-    pub(super) exempt: Vec<Exemption>,
+    pub(crate) exempt: Vec<Exemption>,
 }
 
 impl From<Config> for Policy {
@@ -135,7 +135,7 @@ impl Spelled for Trait {
 
 /// Writes that may lose a guarded key. All of its conditions must hold.
 #[derive(Debug, Clone)]
-pub(super) struct Exemption(Vec<(Trait, Pattern)>);
+pub(crate) struct Exemption(Vec<(Trait, Pattern)>);
 
 impl<'a> Deserialize<'a> for Exemption {
     fn deserialize<D: Deserializer<'a>>(source: D) -> Result<Self, D::Error> {

@@ -34,6 +34,10 @@ pub(super) fn for_offender(rule: Rule, offender: &Offender, is_person: bool) -> 
         Some(manager) if manager.starts_with("kubectl") => {
             "Leave the marker in the pod template: it does no harm there."
         }
+        None if offender.user.is_empty() => {
+            "Render the pod template's `annotations` only when there are some, and never the marker itself; \
+             or use server-side apply."
+        }
         None if is_person => {
             "Leave the marker in the pod template. To undo a restart on purpose, make the change with \
              --field-manager=rollout-guard-release."

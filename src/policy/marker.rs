@@ -1,13 +1,12 @@
 //! Restart markers: which keys they are, and how two of their values compare.
 
-use std::collections::BTreeMap;
-
 use jiff::{SignedDuration, Timestamp};
+use serde_json::value::RawValue;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
 use super::finding::Change;
-use super::object::{Template, Unreadable, pick};
+use super::object::{Unreadable, pick};
 use super::pattern::Pattern;
 use super::scale_down_deadline::is_deadline;
 
@@ -34,9 +33,9 @@ impl Markers {
         self.0.iter().any(|pattern| pattern.matches(key)) && !is_deadline(key)
     }
 
-    /// The markers that a template carries, blank ones left out.
-    pub fn of(&self, template: &Template) -> Result<BTreeMap<String, String>, Unreadable> {
-        let markers = pick(template.annotations, |key| self.contains(key))?.into_iter();
+    /// The markers among these annotations, blank ones left out.
+    pub fn among(&self, annotations: Option<&RawValue>) -> Result<Vec<(String, String)>, Unreadable> {
+        let markers = pick(annotations, |key| self.contains(key))?.into_iter();
         let set = markers.filter(|(_, value)| !value.text.is_empty());
         Ok(set.map(|(key, value)| (key.into_owned(), value.text.into_owned())).collect())
     }

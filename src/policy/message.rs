@@ -19,6 +19,9 @@ impl Offender {
     pub fn describe(&self) -> String {
         let user = excerpt(&self.user, 160);
         match &self.manager {
+            // Two stored versions have no user.
+            Some(manager) if user.is_empty() => format!("field manager {}", excerpt(manager, 128)),
+            None if user.is_empty() => "the change".to_owned(),
             Some(manager) => format!("{}field manager {} (user {user})", self.doubt(), excerpt(manager, 128)),
             None => format!("user {user} (field manager unknown)"),
         }

@@ -87,7 +87,7 @@ impl<'a> Object<'a> {
 pub struct Template<'a> {
     pub(super) whole: Option<&'a RawValue>,
     pub(super) metadata: Option<&'a RawValue>,
-    pub(super) annotations: Option<&'a RawValue>,
+    pub annotations: Option<&'a RawValue>,
 }
 
 impl<'a> Template<'a> {

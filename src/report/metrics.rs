@@ -10,10 +10,10 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr, VariantNames};
 
-use crate::policy::Finding;
 use crate::policy::text::excerpt;
+use crate::policy::{Action, Effect, Finding};
 
 /// Managers past this many are counted as `other`.
 const MAX_MANAGERS: usize = 100;
@@ -36,12 +36,20 @@ struct FindingLabels {
     dry_run: bool,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct ViolationLabels {
+    effect: &'static str,
+    action: &'static str,
+    dry_run: bool,
+}
+
 type CounterBy = Family<[(&'static str, &'static str); 1], Counter>;
 
 pub struct Metrics {
     registry: Registry,
     findings: Family<FindingLabels, Counter>,
     managers: Mutex<HashSet<String>>,
+    violations: Family<ViolationLabels, Counter>,
     /// In the order of [`Outcome`], so that a review costs no look-up.
     reviews: Vec<Counter>,
     refused: CounterBy,
@@ -63,7 +71,17 @@ impl Default for Metrics {
             }};
         }
         let reviews = register!("reviews", "Reviews answered", CounterBy::default());
+        let violations: Family<_, _> = register!("violations", "Findings that are violations", Family::default());
+        // A series that is born at 1 shows no increase, and the first violation would raise no alert.
+        for effect in Effect::VARIANTS {
+            for action in [Action::Recorded, Action::Warned, Action::Denied, Action::Repaired] {
+                for dry_run in [false, true] {
+                    violations.get_or_create_owned(&ViolationLabels { effect, action: action.into(), dry_run });
+                }
+            }
+        }
         Self {
+            violations,
             reviews: Outcome::iter().map(|it| reviews.get_or_create_owned(&[("outcome", it.into())])).collect(),
             findings: register!("findings", "Guarded keys that a write lost", Family::default()),
             refused: register!("requests_refused", "Requests answered with an HTTP error", CounterBy::default()),
@@ -102,8 +120,11 @@ impl Metrics {
 
     pub(super) fn count_finding(&self, finding: &Finding) {
         let manager = finding.offender.manager.as_deref().map_or("unknown".to_owned(), |name| self.manager_label(name));
-        let (rule, action) = (finding.rule.into(), finding.action.into());
-        self.findings.get_or_create(&FindingLabels { rule, action, manager, dry_run: finding.dry_run }).inc();
+        let (rule, action, dry_run) = (finding.rule.into(), finding.action.into(), finding.dry_run);
+        self.findings.get_or_create(&FindingLabels { rule, action, manager, dry_run }).inc();
+        if finding.violation {
+            self.violations.get_or_create(&ViolationLabels { effect: finding.effect.into(), action, dry_run }).inc();
+        }
     }
 
     fn manager_label(&self, name: &str) -> String {

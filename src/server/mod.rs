@@ -13,6 +13,8 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
+#[cfg(feature = "workbench")]
+pub use body::InFlight;
 pub use listener::{Listener, Shutdown};
 pub use webhook::Webhook;
 

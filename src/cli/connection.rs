@@ -1,0 +1,75 @@
+//! kubectl's flags for picking a cluster and a namespace.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+use kube::Config;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+
+use crate::inspect::Cluster;
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct Connection {
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// The namespace [default: the context's]
+    #[arg(short, long, value_name = "NAME")]
+    pub namespace: Option<String>,
+    /// Every namespace
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+}
+
+pub struct Session {
+    pub cluster: Cluster,
+    /// The one that was given, or the context's.
+    pub namespace: String,
+    all_namespaces: bool,
+}
+
+impl Session {
+    /// The namespace to look in. With none, all of them.
+    pub fn scope(&self) -> Option<&str> {
+        (!self.all_namespaces).then_some(&self.namespace)
+    }
+}
+
+pub async fn config_from(path: &Path, context: Option<String>) -> Result<Config> {
+    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+    let load = async { Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await };
+    load.await.map_err(|error| unusable(&path.display(), &error))
+}
+
+/// A parser's message goes on to quote the file, which holds credentials.
+fn unusable(what: &dyn std::fmt::Display, error: &dyn std::error::Error) -> anyhow::Error {
+    anyhow!("cannot use {what}: {}", error.to_string().lines().next().unwrap_or_default())
+}
+
+impl Connection {
+    /// Connects, and does the work.
+    pub fn with<T>(&self, work: impl AsyncFnOnce(Session) -> Result<T>) -> Result<T> {
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            let config = self.config().await?;
+            let namespace = self.namespace.clone().unwrap_or(config.default_namespace.clone());
+            work(Session { cluster: Cluster::new(config)?, namespace, all_namespaces: self.all_namespaces }).await
+        })
+    }
+
+    async fn config(&self) -> Result<Config> {
+        if let Some(path) = &self.kubeconfig {
+            return config_from(path, self.context.clone()).await;
+        }
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        // A cluster that the user named is never swapped for the pod's own.
+        let is_named = self.context.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
+        Config::from_kubeconfig(&options).await.or_else(|error| {
+            Config::incluster().ok().filter(|_| !is_named).ok_or_else(|| unusable(&"the kubeconfig", &error))
+        })
+    }
+}
