@@ -1,0 +1,112 @@
+//! The chart, installed by helm, with its replicas as local processes behind a stand-in for its Service.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::{Cluster, Guard, Proxy, ROOT, Ran, rollout_guard, run};
+
+pub const NAMESPACE: &str = "rollout-guard";
+
+pub fn helm_template(arguments: &str) -> Ran {
+    let arguments = format!("template rollout-guard deploy/chart -n {NAMESPACE} {arguments}");
+    run(Command::new("helm").current_dir(ROOT).args(shlex::split(&arguments).unwrap()), "")
+}
+
+pub struct Install<'a> {
+    cluster: &'a Cluster,
+    pub replicas: Vec<Guard>,
+    pub service: Proxy,
+}
+
+impl<'a> Install<'a> {
+    /// Installs a profile, with more arguments for helm, and starts two replicas at once.
+    pub fn start(cluster: &'a Cluster, profile: &str, arguments: &str) -> Self {
+        let mut install = Self { cluster, replicas: Vec::new(), service: Proxy::start(&[]) };
+        install.upgrade(profile, arguments);
+        install.start_replicas();
+        install
+    }
+
+    pub fn upgrade(&self, profile: &str, arguments: &str) {
+        let service = format!("/api/v1/namespaces/{NAMESPACE}/services/rollout-guard");
+        // helm would meet the change below as a conflict.
+        self.cluster.api.send("DELETE", &service, &json!({}));
+        let helm = format!(
+            "helm upgrade --install rollout-guard {ROOT}/deploy/chart -n {NAMESPACE} --create-namespace \
+             -f {ROOT}/deploy/profiles/{profile}.yaml --set service.port={} {arguments}",
+            self.service.port
+        );
+        self.cluster.sh(&helm).ok();
+        let to_this_machine = json!({"spec": {"type": "ExternalName", "externalName": "localhost"}});
+        self.cluster.api.send("PATCH", &service, &to_this_machine).ok();
+    }
+
+    pub fn start_replicas(&mut self) {
+        let commands = [self.replica_command(), self.replica_command()];
+        self.replicas = std::thread::scope(|scope| {
+            commands
+                .map(|command| scope.spawn(|| Guard::start_with(command, |_| ())))
+                .map(|start| start.join().unwrap())
+                .into()
+        });
+        self.route_to_ready_replicas();
+    }
+
+    pub fn route_to_ready_replicas(&self) {
+        let ready = self.replicas.iter().filter(|replica| replica.is_ready());
+        self.service.route_to(&ready.map(|replica| replica.port).collect::<Vec<_>>());
+    }
+
+    /// What the kubelet would run: the chart's arguments, its volumes as folders, and its ServiceAccount's token.
+    pub fn replica_command(&self) -> Command {
+        let mut pod =
+            self.cluster.workload(NAMESPACE, "Deployment", "rollout-guard").get()["spec"]["template"]["spec"].take();
+        let container = pod["containers"][0].take();
+        let replica = format!("replica-{:08x}", fastrand::u32(..));
+        let mut command = rollout_guard("");
+        let ports = ["--listen", "--admin-listen"];
+        for argument in list(&container["args"]).map(text).filter(|it| !ports.iter().any(|flag| it.starts_with(flag))) {
+            command.arg(argument.replace("=/", &format!("={}/{replica}/", self.cluster.dir.path().display())));
+        }
+        for mount in list(&container["volumeMounts"]) {
+            let volume = list(&pod["volumes"]).find(|volume| volume["name"] == mount["name"]).unwrap();
+            for (name, content) in self.files_of(volume) {
+                self.cluster.file(&format!("{replica}{}/{name}", text(&mount["mountPath"])), content);
+            }
+        }
+        let token = self.cluster.token(NAMESPACE, text(&pod["serviceAccountName"]));
+        command
+            .arg("--kubeconfig")
+            .arg(self.cluster.kubeconfig_for(json!({ "token": token })))
+            .env("HOSTNAME", replica);
+        command
+    }
+
+    fn files_of(&self, volume: &Value) -> Vec<(String, Vec<u8>)> {
+        let read = |kind, name| {
+            self.cluster.api.get(&format!("/api/v1/namespaces/{NAMESPACE}/{kind}/{}", text(name)))["data"].take()
+        };
+        if let Some(name) = volume.pointer("/configMap/name") {
+            let data: std::collections::BTreeMap<String, String> =
+                serde_json::from_value(read("configmaps", name)).unwrap();
+            return data.into_iter().map(|(name, content)| (name, content.into())).collect();
+        }
+        let data = read("secrets", &volume["secret"]["secretName"]);
+        let data: std::collections::BTreeMap<String, k8s_openapi::ByteString> = serde_json::from_value(data).unwrap();
+        data.into_iter().map(|(name, content)| (name, content.0)).collect()
+    }
+
+    /// A metric's sum over the replicas.
+    pub fn metric(&self, name: &str) -> f64 {
+        self.replicas.iter().map(|replica| replica.metric(name)).sum()
+    }
+}
+
+fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}

@@ -1,0 +1,70 @@
+//! What the tests, the demo and the benchmarks share: a real control plane on loopback, and the guard as a process.
+
+// Each of those programs uses its own part.
+#![allow(dead_code, unused_imports)]
+
+mod certificates;
+mod control_plane;
+mod guard;
+mod http;
+mod install;
+mod nodes;
+mod process;
+mod proxy;
+mod workload;
+
+use std::time::{Duration, Instant};
+
+pub use certificates::Authority;
+pub use control_plane::Cluster;
+pub use guard::{Guard, case, case_path, rollout_guard};
+pub use http::{Client, Reply, TlsStream, connect};
+pub use install::{Install, NAMESPACE, helm_template};
+pub use process::{Process, Ran, free_port, run};
+pub use proxy::Proxy;
+pub use workload::{KINDS, OPERATOR, RESTARTED_AT, Workload};
+
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Far longer than anything takes. It ends a hang, and measures nothing.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Polls until there is a value.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(value) = look() {
+            return value;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// Polls until it is true.
+#[track_caller]
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    eventually(what, || holds().then_some(()));
+}
+
+/// Repeats `work` on a thread of its own for as long as `disturb` runs, and gives what each round returned.
+pub fn during<T: Send>(disturb: impl FnOnce(), mut work: impl FnMut() -> T + Send) -> Vec<T> {
+    // The worker stops when the sender is gone, which a panic brings about too.
+    let (running, stopped) = std::sync::mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let goes_on = move || stopped.try_recv() == Err(std::sync::mpsc::TryRecvError::Empty);
+        let worker = scope.spawn(move || std::iter::from_fn(|| goes_on().then(&mut work)).collect());
+        let running = running;
+        disturb();
+        drop(running);
+        worker.join().unwrap()
+    })
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
+}

@@ -1,0 +1,62 @@
+//! A TCP proxy. It plays a Service in front of replicas, or a network that drops connections.
+
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+#[derive(Default)]
+struct State {
+    backends: Vec<u16>,
+    open: Vec<TcpStream>,
+}
+
+pub struct Proxy {
+    pub port: u16,
+    state: Arc<Mutex<State>>,
+}
+
+impl Proxy {
+    pub fn start(backends: &[u16]) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let proxy = Self { port: listener.local_addr().unwrap().port(), state: Arc::default() };
+        proxy.route_to(backends);
+        let state = Arc::downgrade(&proxy.state);
+        std::thread::spawn(move || {
+            for (turn, caller) in listener.incoming().flatten().enumerate() {
+                let Some(state) = state.upgrade() else { return };
+                let mut state = state.lock();
+                let port = turn.checked_rem(state.backends.len()).map(|index| state.backends[index]);
+                let Some(Ok(backend)) = port.map(|port| TcpStream::connect(("127.0.0.1", port))) else { continue };
+                pipe(&caller, &backend);
+                pipe(&backend, &caller);
+                state.open.extend([caller, backend]);
+            }
+        });
+        proxy
+    }
+
+    /// New connections go to these ports in turn. As with a Service, open ones stay where they are.
+    pub fn route_to(&self, backends: &[u16]) {
+        self.state.lock().backends = backends.to_vec();
+    }
+
+    pub fn drop_connections(&self) {
+        self.state.lock().open.drain(..).for_each(|stream| _ = stream.shutdown(Shutdown::Both));
+    }
+}
+
+fn pipe(from: &TcpStream, to: &TcpStream) {
+    let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+    _ = to.set_nodelay(true);
+    std::thread::spawn(move || {
+        _ = std::io::copy(&mut from, &mut to);
+        _ = to.shutdown(Shutdown::Write);
+    });
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.drop_connections();
+    }
+}

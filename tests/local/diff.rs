@@ -1,0 +1,43 @@
+//! `rollout-guard diff` on files and folders.
+
+use serde_json::{Value, json};
+
+use crate::harness::case;
+use crate::{run_with, yaml};
+
+fn versions(name: &str) -> [Value; 2] {
+    ["oldObject", "object"].map(|version| case(name)["request"][version].take())
+}
+
+#[test]
+fn resource_versions_do_not_matter() {
+    let [old, new] = versions("stale-write").map(|object| yaml(&object));
+    let findings = run_with(&[("old.yaml", old.as_bytes()), ("-", new.as_bytes())], "diff old.yaml - -o json")
+        .exits(1)
+        .json_lines();
+    assert_eq!([&findings[0]["change"], &findings[0]["action"]], ["removed", "denied"]);
+}
+
+#[test]
+fn objects_are_paired_by_identity_whatever_their_files() {
+    let [old, mut new] = versions("annotations-null");
+    new["metadata"].as_object_mut().unwrap().remove("namespace");
+    let other = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": old["metadata"]["name"]}});
+    let [old, new, other] = [old, new, other].map(|object| yaml(&object));
+    let both = format!("{other}---\n{new}");
+    let files = [
+        ("a/apps.v1.Deployment.default.web.shop", old.as_bytes()),
+        ("a/v1.ConfigMap.default.web", b""),
+        ("a/README.md", b"No: [manifest"),
+        ("a/.git/config", b"[core]"),
+        ("b/deep/all.YML", both.as_bytes()),
+    ];
+    run_with(&files, "diff a b").exits(1).says(&["Deployment default/annotations-null", "1 object compared"]);
+    run_with(&files, "diff b a").ok();
+}
+
+#[test]
+fn two_versions_on_one_side_are_ambiguous() {
+    let both = versions("annotations-null").map(|object| yaml(&object)).join("---\n");
+    run_with(&[("both.yaml", both.as_bytes())], "diff both.yaml both.yaml").fails_with(&["two versions of Deployment"]);
+}

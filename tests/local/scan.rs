@@ -1,0 +1,137 @@
+//! `rollout-guard scan -f` at the edges of each check. The cluster tests have the real thing.
+
+use serde_json::{Value, json};
+
+use crate::harness::RESTARTED_AT;
+use crate::run_with;
+
+fn at(hour: u8) -> String {
+    format!("2020-03-02T{hour:02}:00:00Z")
+}
+
+fn object(kind: &str, name: &str, owner: Option<(&str, &str)>, created: u8, rest: Value) -> Value {
+    let owners = Vec::from_iter(owner.map(|(kind, name)| json!({"kind": kind, "name": name, "controller": true})));
+    let metadata = json!({"name": name, "namespace": "shop", "generation": 1, "creationTimestamp": at(created), "ownerReferences": owners});
+    let mut object =
+        json!({"apiVersion": if kind == "Pod" { "v1" } else { "apps/v1" }, "kind": kind, "metadata": metadata});
+    json_patch::merge(&mut object, &rest);
+    object
+}
+
+/// An image, and the hour of its marker.
+type Template = (&'static str, Option<u8>);
+
+fn spec((image, marker): Template) -> Value {
+    json!({"template": {"metadata": {"annotations": {RESTARTED_AT: marker.map(at)}}, "spec": {"containers": [{"image": image}]}}})
+}
+
+/// A Deployment that has settled on the last of these revisions, each with the hour it was made, and has this one pod.
+fn history(revisions: &[(Template, u8)], pod_created: u8, pod: Value) -> Vec<Value> {
+    let status = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1});
+    let mut objects = vec![object(
+        "Deployment",
+        "web",
+        None,
+        0,
+        json!({"spec": spec(revisions.last().unwrap().0), "status": status}),
+    )];
+    for (number, (template, created)) in (1..).zip(revisions) {
+        let rest = json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": number.to_string()}}, "spec": spec(*template)});
+        objects.push(object("ReplicaSet", &format!("web-{number}"), Some(("Deployment", "web")), *created, rest));
+    }
+    objects.push(object("Pod", "pod", Some(("ReplicaSet", &format!("web-{}", revisions.len()))), pod_created, pod));
+    objects
+}
+
+fn severity(objects: &[Value], check: &str) -> Value {
+    let ran = run_with(&[("-", json!(objects).to_string().as_bytes())], "scan -o json -f -");
+    let lines = ran.json_lines();
+    ran.exits(i32::from(lines.iter().any(|line| line["severity"] == "problem")));
+    lines.into_iter().find(|line| line["check"] == check).map_or(Value::Null, |mut line| line["severity"].take())
+}
+
+#[test]
+fn a_restart_is_reverted_only_if_a_running_pod_is_older() {
+    let (plain, restarted) = (("app:1", None), ("app:1", Some(5)));
+    let check = |revisions: &[_], pod_created, pod| severity(&history(revisions, pod_created, pod), "restart-reverted");
+    assert_eq!(check(&[(restarted, 5), (plain, 1)], 1, json!({})), "problem");
+    assert_eq!(check(&[(restarted, 5), (plain, 1)], 6, json!({})), "info");
+    assert_eq!(
+        check(&[(restarted, 5), (plain, 1)], 1, json!({"status": {"phase": "Failed"}})),
+        "info",
+        "an evicted pod"
+    );
+    assert_eq!(check(&[(restarted, 5), (plain, 1)], 1, json!({"metadata": {"deletionTimestamp": at(6)}})), "info");
+    assert_eq!(check(&[(restarted, 2), (plain, 1)], 3, json!({})), "info", "a marker from a fast clock");
+    assert_eq!(
+        check(&[(restarted, 5), (("app:1", Some(4)), 6)], 6, json!({})),
+        Value::Null,
+        "a restart from a slow clock"
+    );
+    assert_eq!(check(&[(restarted, 5), (("app:1", Some(1)), 1)], 1, json!({})), "problem", "back to an earlier marker");
+    assert_eq!(check(&[(("app:2", Some(5)), 5), (plain, 1)], 1, json!({})), "problem", "back to an earlier release");
+    assert_eq!(check(&[(("app:2", Some(5)), 5), (plain, 1)], 6, json!({})), Value::Null, "an ordinary rollback");
+
+    let mut under_way = history(&[(restarted, 5), (plain, 1)], 1, json!({}));
+    under_way[0]["status"]["replicas"] = json!(2);
+    assert_eq!(severity(&under_way, "restart-reverted"), "info");
+}
+
+#[test]
+fn a_deadline_is_broken_only_with_pods() {
+    let just_now = jiff::Timestamp::now().to_string();
+    for (deadline, pods, is_broken) in
+        [("", 1, true), ("soon", 1, true), (&at(1), 1, true), (&just_now, 1, false), ("", 0, false)]
+    {
+        let rest =
+            json!({"metadata": {"annotations": {"scale-down-deadline": deadline}}, "status": {"replicas": pods}});
+        assert_eq!(
+            severity(&[object("ReplicaSet", "old", None, 0, rest)], "deadline-broken") == "problem",
+            is_broken,
+            "{deadline}"
+        );
+    }
+}
+
+#[test]
+fn helm_is_blind_when_no_pod_need_be_ready() {
+    for (kind, replicas, unavailable, is_blind) in [
+        ("Deployment", 1, json!(1), true),
+        ("Deployment", 3, json!("100%"), true),
+        ("Deployment", 1, json!("99%"), false),
+        ("Deployment", 0, json!(1), false),
+        ("DaemonSet", 1, json!("10%"), true),
+        ("DaemonSet", 2, json!(1), false),
+        ("StatefulSet", 1, json!(1), false),
+    ] {
+        let strategy = if kind == "Deployment" { "strategy" } else { "updateStrategy" };
+        let spec = json!({"replicas": replicas, strategy: {"rollingUpdate": {"maxUnavailable": unavailable}}});
+        let workload =
+            object(kind, "web", None, 0, json!({"spec": spec, "status": {"desiredNumberScheduled": replicas}}));
+        assert_eq!(severity(&[workload], "wait-blind") == "info", is_blind, "{kind} {replicas} {unavailable}");
+    }
+}
+
+#[test]
+fn a_dump_without_history_says_what_it_cannot_show() {
+    let dump = object(
+        "Deployment",
+        "web\x1b[2J",
+        None,
+        0,
+        json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}}),
+    );
+    let ran = run_with(&[("-", dump.to_string().as_bytes())], "scan -f -")
+        .ok()
+        .says(&["shows only in a dump that has", r"web\u{1b}[2J"]);
+    assert!(!ran.text().contains('\x1b'));
+}
+
+#[test]
+fn a_recorded_dump_reads_the_same_however_it_was_saved() {
+    for saved in crate::files::as_saved(include_str!("../dumps/reverted.yaml")) {
+        run_with(&[("dump.yaml", &saved)], "scan -f dump.yaml")
+            .exits(1)
+            .says(&["DaemonSet unguarded/agent", "2 of 3 pods are older"]);
+    }
+}
