@@ -1,0 +1,65 @@
+//! What the guard costs. `scripts/bench` runs it; docs/performance.md has the method. Linux only.
+
+#[path = "../../tests/harness/mod.rs"]
+mod harness;
+
+mod api_server;
+mod reviews;
+mod scan;
+
+use harness::Process;
+
+fn main() {
+    let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    if let [bare, port, cert_dir] = &arguments[..]
+        && bare == "bare"
+    {
+        return rollout_guard::workbench::serve_bare(port.parse().unwrap(), cert_dir).unwrap();
+    }
+    let parts: [(&str, fn()); 5] = [
+        ("reviews", reviews::cpu_and_memory),
+        ("faults", reviews::under_faults),
+        ("latency", api_server::latency),
+        ("fight", api_server::fight),
+        ("scan", scan::growth),
+    ];
+    assert!(
+        arguments.iter().all(|it| parts.iter().any(|(name, _)| name == it)),
+        "the parts are {:?}",
+        parts.map(|it| it.0)
+    );
+    for (name, part) in
+        parts.into_iter().filter(|(name, _)| arguments.is_empty() || arguments.iter().any(|it| it == name))
+    {
+        println!("\n## {name}");
+        part();
+    }
+}
+
+/// The CPU time of all its threads so far, in microseconds.
+fn cpu_time(process: &Process) -> f64 {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", process.child.id())).unwrap().flatten();
+    let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+    stats.map(|stat| stat.split(' ').next().unwrap().parse::<f64>().unwrap()).sum::<f64>() / 1000.0
+}
+
+fn quantile(samples: &[f64], share: f64) -> f64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[((sorted.len() - 1) as f64 * share).round() as usize]
+}
+
+fn median(samples: &[f64]) -> f64 {
+    quantile(samples, 0.5)
+}
+
+/// How long it took, in microseconds.
+fn timed(work: impl FnOnce()) -> f64 {
+    let started = std::time::Instant::now();
+    work();
+    started.elapsed().as_secs_f64() * 1e6
+}
+
+fn against(target: f64, value: f64) -> String {
+    format!("{value:.2} (target {target}: {})", if value <= target { "met" } else { "MISSED" })
+}

@@ -1,0 +1,147 @@
+//! The server's CPU and memory under a stream of reviews.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::Command;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::harness::{Cluster, Guard, Process, TlsStream, case, connect, free_port, until};
+use crate::{against, cpu_time, median, quantile, timed};
+
+const ROUNDS: usize = 9;
+const CONNECTIONS: usize = 4;
+const REVIEWS_PER_ROUND: usize = 20_000;
+/// More than the Event queue holds, so that it stays full and its writer busy.
+const WORKLOADS: usize = 2000;
+
+/// Whole HTTP requests, each about another workload. Environment variables and their managedFields make them larger.
+fn requests(name: &str, times_the_size: usize, count: usize) -> Vec<Vec<u8>> {
+    let mut review = case(name);
+    let size = review.to_string().len() * times_the_size;
+    for number in 0.. {
+        if review.to_string().len() >= size {
+            break;
+        }
+        for object in ["object", "oldObject"] {
+            let (object, name) = (&mut review["request"][object], format!("SETTING_{number}"));
+            let env = object["spec"]["template"]["spec"]["containers"][0]["env"].as_array_mut().unwrap();
+            env.push(json!({"name": name, "value": "some value"}));
+            let containers = &mut object["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"]["f:template"]["f:spec"]
+                ["f:containers"];
+            containers[r#"k:{"name":"app"}"#]["f:env"][format!(r#"k:{{"name":"{name}"}}"#)] =
+                json!({".": {}, "f:name": {}, "f:value": {}});
+        }
+    }
+    let request = |number| {
+        review["request"]["name"] = json!(format!("workload-{number}"));
+        let body = review.to_string();
+        let head = "POST /validate/enforce?timeout=10s HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json";
+        format!("{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).into_bytes()
+    };
+    (0..count).map(request).collect()
+}
+
+/// Sends one request, and checks the answer.
+fn call(stream: &mut BufReader<TlsStream>, request: &[u8], expected: &str) {
+    stream.get_mut().write_all(request).unwrap();
+    let head: Vec<_> = stream.lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+    let mut body = vec![0; length.parse().unwrap()];
+    stream.read_exact(&mut body).unwrap();
+    assert!(String::from_utf8_lossy(&body).contains(expected), "{head:?}");
+}
+
+struct Load<'a> {
+    name: &'a str,
+    server: &'a Process,
+    port: u16,
+    requests: Vec<Vec<u8>>,
+    expected: &'a str,
+}
+
+impl Load<'_> {
+    /// The server's CPU per review, in microseconds.
+    fn round(&self, ca: &[u8]) -> f64 {
+        let each = REVIEWS_PER_ROUND / CONNECTIONS / (self.requests[0].len() / 20_000 + 1);
+        let before = cpu_time(self.server);
+        std::thread::scope(|scope| {
+            for connection in 0..CONNECTIONS {
+                scope.spawn(move || {
+                    let mut stream = BufReader::new(connect(self.port, ca));
+                    let requests = self.requests.iter().cycle().skip(connection * each).take(each);
+                    requests.for_each(|request| call(&mut stream, request, self.expected));
+                });
+            }
+        });
+        (cpu_time(self.server) - before) / (each * CONNECTIONS) as f64
+    }
+}
+
+pub fn cpu_and_memory() {
+    let cluster = Cluster::without_controllers("");
+    let guard = Guard::writing_events_to(&cluster.kubeconfig, "");
+    let bare_port = free_port();
+    let mut bare = Command::new(std::env::current_exe().unwrap());
+    let bare = Process::start(bare.arg("bare").arg(bare_port.to_string()).arg(guard.dir.path().join("certs")));
+    until("the bare server", || std::net::TcpStream::connect(("127.0.0.1", bare_port)).is_ok());
+
+    let (clean, denied) = ("new-image-keeps-marker", "operator-reverts-daemonset");
+    let on_guard = |name, case, size, expected| Load {
+        name,
+        server: &guard.process,
+        port: guard.port,
+        requests: requests(case, size, WORKLOADS),
+        expected,
+    };
+    let loads = [
+        Load { server: &bare, port: bare_port, ..on_guard("read only", clean, 1, "{}") },
+        on_guard("clean", clean, 1, r#""allowed":true}"#),
+        on_guard("denied", denied, 1, r#""allowed":false"#),
+        on_guard("clean, large", clean, 10, r#""allowed":true}"#),
+        on_guard("denied, large", denied, 10, r#""allowed":false"#),
+    ];
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| loads.each_ref().map(|load| load.round(&guard.ca()))).collect();
+    let cpu: [f64; 5] = std::array::from_fn(|load| median(&rounds.iter().map(|round| round[load]).collect::<Vec<_>>()));
+    for (load, cpu) in loads.iter().zip(cpu) {
+        println!("{:>14}: {:6} bytes, {cpu:6.1} µs of CPU", load.name, load.requests[0].len());
+    }
+    println!("clean / read only:    {}", against(1.5, cpu[1] / cpu[0]));
+    println!("denied / read only:   {}", against(2.5, cpu[2] / cpu[0]));
+    println!("clean, large / small:  {}", against(10.0, cpu[3] / cpu[1]));
+    println!("denied, large / small: {}", against(10.0, cpu[4] / cpu[2]));
+    println!("peak MiB:             {}", against(20.0, guard.process.peak_mib().unwrap()));
+    assert!(guard.metric("lines_dropped_total") == 0.0 && guard.metric("events_written_total") > 0.0);
+}
+
+pub fn under_faults() {
+    let cluster = Cluster::without_controllers("");
+    let mut guard = Guard::writing_events_to(&cluster.kubeconfig, "");
+    cluster.api_server.signal(Signal::STOP);
+
+    let mut stream = BufReader::new(connect(guard.port, &guard.ca()));
+    let flood = requests("operator-reverts-daemonset", 1, 20_000);
+    let took: Vec<_> = flood.iter().map(|request| timed(|| call(&mut stream, request, r#""allowed":false"#))).collect();
+    let [median, high, highest] = [0.5, 0.99, 1.0].map(|share| quantile(&took, share));
+    println!(
+        "20,000 distinct findings, API server frozen: median {median:.0} µs, 99th percentile {high:.0}, slowest {highest:.0}"
+    );
+    println!("peak MiB: {}", against(64.0, guard.process.peak_mib().unwrap()));
+
+    let large = &requests("operator-reverts-daemonset", 1, 1)[0];
+    let body = &large[large.iter().position(|byte| *byte == b'{').unwrap()..];
+    let body = [body, &vec![b' '; (8 << 20) - body.len()]].concat();
+    std::thread::scope(|scope| {
+        for _ in 0..64 {
+            let (client, body) = (guard.client(), &body);
+            scope.spawn(move || (0..10).for_each(|_| _ = client.try_send("POST", "/validate", body).unwrap()));
+        }
+    });
+    println!("then 64 callers with 8 MiB bodies, peak MiB: {}", against(128.0, guard.process.peak_mib().unwrap()));
+
+    guard.process.signal(Signal::TERM);
+    println!(
+        "seconds to stop, API server still frozen: {}",
+        against(20.0, timed(|| _ = guard.process.finish().ok()) / 1e6)
+    );
+}

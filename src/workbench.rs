@@ -1,0 +1,58 @@
+//! What the benchmark and the fuzzers need from inside. No stable interface.
+
+use std::sync::{Arc, LazyLock};
+
+use axum::Router;
+use axum::body::Body;
+use axum::routing::post;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
+use serde_json::Value;
+use tokio::net::TcpListener;
+
+use crate::admission::Review;
+use crate::cli::input;
+use crate::inspect::Record;
+use crate::inspect::scan::Inventory;
+use crate::policy::{MAX_NOTE, MAX_WARNING, Mode, Policy, Stage};
+use crate::server::{self, InFlight, Listener, Shutdown};
+use crate::tls::{CertDir, Serving};
+
+/// The webhook's own server, with a handler that only reads the body.
+pub fn serve_bare(port: u16, cert_dir: &str) -> anyhow::Result<()> {
+    static IN_FLIGHT: LazyLock<InFlight> = LazyLock::new(InFlight::default);
+    let certificate = Arc::new(Serving::default());
+    CertDir::open(cert_dir.into(), certificate.clone())?;
+    let router =
+        Router::new().route("/validate/enforce", post(async |body: Body| IN_FLIGHT.read(body).await.map(|_| "{}")));
+    server::runtime()?.block_on(async {
+        let listener = Listener::https(TcpListener::bind(("127.0.0.1", port)).await?, certificate.server_config(None)?);
+        Ok(tokio::spawn(listener.serve(router, Shutdown::default())).await?)
+    })
+}
+
+/// Answers any bytes as a review, and panics at an answer that the API server would not take.
+pub fn answer_review(body: &[u8]) {
+    static POLICY: LazyLock<Policy> = LazyLock::new(|| Policy { tolerate: Vec::new(), ..Policy::default() });
+    for (stage, mode) in [(Stage::Validate, Mode::Enforce), (Stage::Mutate, Mode::Repair)] {
+        let Ok(review) = Review::read(body) else { return };
+        let verdict = review.judge(&POLICY, stage, mode, Timestamp::MAX);
+        assert!(verdict.decision.warnings.iter().all(|it| it.len() <= MAX_WARNING && !it.contains(char::is_control)));
+        assert!(verdict.decision.findings.iter().all(|finding| finding.note().len() <= MAX_NOTE));
+        let answer: Value = serde_json::from_slice(&verdict.to_json()).expect("an answer is JSON");
+        if let (Some(patch), Ok(mut review)) =
+            (answer["response"]["patch"].as_str(), serde_json::from_slice::<Value>(body))
+        {
+            let patch = BASE64_STANDARD.decode(patch).expect("a patch is base64");
+            let patch: json_patch::Patch = serde_json::from_slice(&patch).expect("a patch is a JSON Patch");
+            json_patch::patch(&mut review["request"]["object"], &patch).expect("a repair applies");
+        }
+    }
+}
+
+/// Scans any bytes as a dump.
+pub fn scan_manifests(file: &[u8]) {
+    let mut inventory = Inventory::default();
+    input::parse::<Record>(input::decode(file)).into_iter().flatten().for_each(|record| inventory.add(record));
+    inventory.scan(Timestamp::MAX);
+}
