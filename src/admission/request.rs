@@ -1,161 +1,140 @@
 //! Reads a review in one pass, borrowing from its body.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::response::Verdict;
-use crate::policy::json::{Map, Text};
+use crate::policy::json::{Misread, Raw, Reader};
 use crate::policy::{Decision, Mode, Object, Policy, Stage, Unreadable, Write, probe};
 
 #[derive(Debug, thiserror::Error)]
 #[error("not an AdmissionReview: {0}")]
 pub struct NotAReview(String);
 
-#[derive(Deserialize)]
-struct Envelope<'a, R> {
-    #[serde(borrow, rename = "apiVersion")]
-    api_version: Option<Text<'a>>,
-    kind: Text<'a>,
-    request: Map<R>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Request<'a> {
-    #[serde(borrow)]
-    uid: Text<'a>,
-    operation: Option<Text<'a>>,
-    sub_resource: Option<Text<'a>>,
-    #[serde(default)]
-    kind: Kind<'a>,
-    name: Option<Text<'a>>,
-    namespace: Option<Text<'a>>,
-    user_info: Option<User<'a>>,
-    object: Option<Map<Object<'a>>>,
-    old_object: Option<Map<Object<'a>>>,
-    dry_run: Option<bool>,
-    options: Option<Options<'a>>,
-}
-
-/// What is left of a request whose objects cannot be read: enough to answer it.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Head<'a> {
-    #[serde(borrow)]
-    uid: Text<'a>,
-    operation: Option<Text<'a>>,
-    sub_resource: Option<Text<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Kind<'a> {
-    #[serde(borrow)]
-    group: Text<'a>,
-    version: Text<'a>,
-    kind: Text<'a>,
-}
-
-#[derive(Deserialize)]
-struct User<'a> {
-    #[serde(borrow)]
-    username: Option<Text<'a>>,
-    groups: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Options<'a> {
-    #[serde(borrow)]
-    field_manager: Option<Text<'a>>,
-}
-
 /// A review that can be answered, whether or not its objects can be read.
+#[derive(Default)]
 pub struct Review<'a> {
-    api_version: Option<Text<'a>>,
-    head: Head<'a>,
-    request: serde_json::Result<Request<'a>>,
+    api_version: Option<Cow<'a, str>>,
+    kind: Option<Cow<'a, str>>,
+    request: Request<'a>,
+    misread: Option<Misread>,
 }
 
-fn open<'a, R: Deserialize<'a>>(body: &'a str) -> serde_json::Result<(Option<Text<'a>>, R)> {
-    let Map(envelope) = serde_json::from_str::<Map<Envelope<R>>>(body)?;
-    if &*envelope.kind != "AdmissionReview" {
-        return Err(serde::de::Error::custom("its kind is another"));
-    }
-    Ok((envelope.api_version, envelope.request.0))
+#[derive(Default)]
+struct Request<'a> {
+    uid: Cow<'a, str>,
+    operation: Cow<'a, str>,
+    sub_resource: Cow<'a, str>,
+    group: Cow<'a, str>,
+    version: Cow<'a, str>,
+    kind: Cow<'a, str>,
+    name: Cow<'a, str>,
+    namespace: Cow<'a, str>,
+    user: Cow<'a, str>,
+    groups: Option<Raw<'a>>,
+    manager: Option<Cow<'a, str>>,
+    dry_run: bool,
+    object: Option<Object<'a>>,
+    old_object: Option<Object<'a>>,
 }
+
+type Fill<'a> = fn(&mut Request<'a>, &str, &mut Reader<'a>) -> Result<(), Misread>;
 
 impl<'a> Review<'a> {
     pub fn read(body: &'a [u8]) -> Result<Self, NotAReview> {
         let body = str::from_utf8(body).map_err(|error| NotAReview(error.to_string()))?;
-        let review = match open::<Request>(body) {
-            Ok((api_version, mut request)) => {
-                let (operation, sub_resource) = (request.operation.take(), request.sub_resource.take());
-                let head = Head { uid: std::mem::take(&mut request.uid), operation, sub_resource };
-                Self { api_version, head, request: Ok(request) }
+        let review = Self::read_with(body, Request::fill).or_else(|misread| {
+            Self::read_with(body, Request::fill_head).map(|review| Self { misread: Some(misread), ..review })
+        });
+        match review {
+            Err(misread) => Err(NotAReview(misread.to_string())),
+            Ok(review) if review.kind.as_deref() != Some("AdmissionReview") => {
+                Err(NotAReview("its kind is another".into()))
             }
-            Err(unreadable) => {
-                let (api_version, head) = open(body).map_err(|error| NotAReview(error.to_string()))?;
-                Self { api_version, head, request: Err(unreadable) }
-            }
-        };
-        if review.head.uid.is_empty() {
-            return Err(NotAReview("its request has no uid".to_owned()));
+            Ok(review) if review.request.uid.is_empty() => Err(NotAReview("it has no request with a uid".into())),
+            Ok(review) => Ok(review),
         }
-        Ok(review)
+    }
+
+    fn read_with(body: &'a str, fill_request: Fill<'a>) -> Result<Self, Misread> {
+        let fill = |review: &mut Self, key: &str, reader: &mut Reader<'a>| {
+            match key {
+                "apiVersion" => review.api_version = reader.text()?,
+                "kind" => review.kind = reader.text()?,
+                "request" => review.request = reader.fields(fill_request)?.unwrap_or_default(),
+                _ => reader.skip()?,
+            }
+            Ok(())
+        };
+        Reader::whole(body, |reader| reader.fields(fill)).map(Option::unwrap_or_default)
     }
 
     pub fn judge(self, policy: &Policy, stage: Stage, mode: Mode, now: Timestamp) -> Verdict<'a> {
-        let Self { api_version, head, request } = self;
-        let is_probe = request.as_ref().is_ok_and(Request::is_probe);
-        let is_update = head.operation.as_deref() == Some("UPDATE") && text(&head.sub_resource).is_empty();
-        let decision = match request {
-            _ if !is_update => Ok(Decision::default()),
-            Ok(request) => request.judge(&head.uid, policy, stage, mode, now),
-            Err(error) => Err(error.into()),
+        let request = self.request;
+        let decision = match self.misread {
+            _ if request.operation != "UPDATE" || !request.sub_resource.is_empty() => Ok(Decision::default()),
+            Some(misread) => Err(misread.into()),
+            None => request.judge(policy, stage, mode, now),
         };
-        let mut verdict = Verdict::new(api_version, head.uid, decision);
-        if is_probe {
+        let mut verdict = Verdict::new(self.api_version, request.uid, decision);
+        if request.dry_run && request.object.is_some_and(|new| new.has_annotation(probe::ANNOTATION)) {
             verdict.decision.warnings.push(probe::answer(stage, mode));
         }
         verdict
     }
 }
 
-fn text<'t>(field: &'t Option<Text>) -> &'t str {
-    field.as_deref().unwrap_or_default()
+fn text<'a>(field: &mut Cow<'a, str>, reader: &mut Reader<'a>) -> Result<(), Misread> {
+    reader.text().map(|text| *field = text.unwrap_or_default())
 }
 
-impl Request<'_> {
-    fn is_probe(&self) -> bool {
-        self.dry_run == Some(true) && self.object.as_ref().is_some_and(|new| new.0.has_annotation(probe::ANNOTATION))
+impl<'a> Request<'a> {
+    /// Just enough to answer.
+    fn fill_head(&mut self, key: &str, reader: &mut Reader<'a>) -> Result<(), Misread> {
+        match key {
+            "uid" => text(&mut self.uid, reader),
+            "operation" => text(&mut self.operation, reader),
+            "subResource" => text(&mut self.sub_resource, reader),
+            _ => reader.skip(),
+        }
     }
 
-    fn judge(
-        &self,
-        uid: &str,
-        policy: &Policy,
-        stage: Stage,
-        mode: Mode,
-        now: Timestamp,
-    ) -> Result<Decision, Unreadable> {
-        let (Some(Map(old)), Some(Map(new))) = (&self.old_object, &self.object) else {
-            return Err(Unreadable::Missing);
-        };
+    fn fill(&mut self, key: &str, reader: &mut Reader<'a>) -> Result<(), Misread> {
+        match key {
+            "name" => text(&mut self.name, reader),
+            "namespace" => text(&mut self.namespace, reader),
+            "dryRun" => reader.raw().map(|value| self.dry_run = value.is_some_and(|value| value.get() == "true")),
+            "object" => Object::read(reader).map(|object| self.object = object),
+            "oldObject" => Object::read(reader).map(|object| self.old_object = object),
+            "kind" | "userInfo" | "options" => reader.object(|inner, reader| match (key, &*inner) {
+                ("kind", "group") => text(&mut self.group, reader),
+                ("kind", "version") => text(&mut self.version, reader),
+                ("kind", "kind") => text(&mut self.kind, reader),
+                ("userInfo", "username") => text(&mut self.user, reader),
+                ("userInfo", "groups") => reader.raw().map(|groups| self.groups = groups),
+                ("options", "fieldManager") => reader.text().map(|manager| self.manager = manager),
+                _ => reader.skip(),
+            }),
+            _ => self.fill_head(key, reader),
+        }
+    }
+
+    fn judge(&self, policy: &Policy, stage: Stage, mode: Mode, now: Timestamp) -> Result<Decision, Unreadable> {
+        let (old, new) = self.old_object.as_ref().zip(self.object.as_ref()).ok_or(Unreadable::Missing)?;
         let write = Write {
-            request: uid,
-            group: &self.kind.group,
-            version: &self.kind.version,
-            kind: &self.kind.kind,
-            namespace: text(&self.namespace),
-            name: text(&self.name),
+            request: &self.uid,
+            group: &self.group,
+            version: &self.version,
+            kind: &self.kind,
+            namespace: &self.namespace,
+            name: &self.name,
             old,
             new,
-            user: self.user_info.as_ref().map_or("", |user| text(&user.username)),
-            groups: self.user_info.as_ref().and_then(|user| user.groups),
-            manager: self.options.as_ref().and_then(|options| options.field_manager.as_deref()),
-            dry_run: self.dry_run == Some(true),
+            user: &self.user,
+            groups: self.groups,
+            manager: self.manager.as_deref(),
+            dry_run: self.dry_run,
         };
         if write.is_stale() {
             return Ok(Decision::default());

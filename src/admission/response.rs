@@ -1,18 +1,18 @@
 //! Writes the answer to a review.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
-use crate::policy::json::Text;
 use crate::policy::text::{excerpt, json_line};
 use crate::policy::{Decision, MAX_WARNING, Unreadable};
 
 /// A decision, addressed to the review that asked for it.
 pub struct Verdict<'a> {
-    api_version: Option<Text<'a>>,
-    uid: Text<'a>,
+    api_version: Option<Cow<'a, str>>,
+    uid: Cow<'a, str>,
     pub decision: Decision,
     /// Each finding as JSON, made once for both the response and the log.
     pub lines: Vec<String>,
@@ -53,7 +53,11 @@ struct Status<'a> {
 }
 
 impl<'a> Verdict<'a> {
-    pub(super) fn new(api_version: Option<Text<'a>>, uid: Text<'a>, judged: Result<Decision, Unreadable>) -> Self {
+    pub(super) fn new(
+        api_version: Option<Cow<'a, str>>,
+        uid: Cow<'a, str>,
+        judged: Result<Decision, Unreadable>,
+    ) -> Self {
         let (decision, unreadable) = match judged {
             Ok(decision) => (decision, None),
             Err(cause) => {

@@ -33,7 +33,7 @@ struct Saved(String);
 impl Keep for Saved {
     fn keep(object: Value) -> Result<Option<Self>> {
         let body = object.to_string();
-        Review::read(body.as_bytes()).map_err(input::without_position)?;
+        Review::read(body.as_bytes())?;
         Ok(Some(Self(body)))
     }
 }
@@ -53,9 +53,9 @@ impl Check {
             for (index, Saved(body)) in saved.iter().enumerate() {
                 let verdict =
                     Review::read(body.as_bytes())?.judge(&policy, Stage::Validate, Mode::Enforce, Timestamp::now());
-                failures.extend(verdict.unreadable.map(|cause| {
-                    format!("{source}: cannot read review {}: {}", index + 1, input::without_position(cause))
-                }));
+                failures.extend(
+                    verdict.unreadable.map(|cause| format!("{source}: cannot read review {}: {}", index + 1, cause)),
+                );
                 for finding in &verdict.decision.findings {
                     self.output.finding(finding, &format!(" in {source}"))?;
                 }

@@ -14,7 +14,7 @@ use super::manifest::Manifest;
 use super::output::Output;
 use super::settings::Settings;
 use crate::policy::text::count;
-use crate::policy::{Decision, Mode, Policy, Stage, Write};
+use crate::policy::{Decision, Mode, Object, Policy, Stage, Write};
 
 /// Judge the change between two stored versions of objects, as `enforce` would
 ///
@@ -118,8 +118,8 @@ impl Diff {
             kind,
             namespace: if new.namespace.is_empty() { &old.namespace } else { &new.namespace },
             name,
-            old: &serde_json::from_str(&old.json).map_err(input::without_position)?,
-            new: &serde_json::from_str(&new.json).map_err(input::without_position)?,
+            old: &Object::parse(&old.json)?,
+            new: &Object::parse(&new.json)?,
             user: "",
             groups: None,
             manager: self.field_manager.as_deref(),

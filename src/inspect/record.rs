@@ -4,12 +4,13 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::core::Selector;
 use serde::de::Error;
-use serde_json::value::to_raw_value;
+
 use serde_json::{Map, Value};
 
 use super::Kind;
-use super::stored::{Status, Stored, Strategy, or_default};
-use crate::policy::{DEADLINE_KEYS, Markers, Progress, Template, WorkloadRef};
+use super::stored::{Status, Stored, Strategy, or_default, progress};
+use crate::policy::json::Reader;
+use crate::policy::{DEADLINE_KEYS, Markers, Progress, Template, Unreadable, WorkloadRef};
 
 const POD_TEMPLATE_HASH: &str = "pod-template-hash";
 const REVISION_HASH: &str = "controller-revision-hash";
@@ -85,14 +86,15 @@ impl Outline {
         // Controllers add these two to the copy in a revision.
         template.as_object_mut().map(|template| template.remove("$patch"));
         template.pointer_mut("/metadata/labels").and_then(Value::as_object_mut).map(|it| it.remove(POD_TEMPLATE_HASH));
-        let text = to_raw_value(&template)?;
-        let outline = Template::open(Some(&*text).filter(|_| !template.is_null())).and_then(|template| {
+        let text = template.to_string();
+        let outline = || -> Result<_, Unreadable> {
+            let template = Reader::whole(&text, Template::read)?.checked()?;
             Ok(Self {
                 markers: markers.among(template.annotations)?,
                 digest: template.digest(|key| markers.contains(key))?,
             })
-        });
-        outline.map_err(|cause| Error::custom(format!("its pod template: {cause}")))
+        };
+        outline().map_err(|cause| Error::custom(format!("its pod template: {cause}")))
     }
 
     pub fn marker(&self, key: &str) -> Option<&str> {
@@ -137,7 +139,7 @@ impl Workload {
         let spec = spec.unwrap_or_default();
         let Strategy { r#type: strategy, rolling_update } = spec.strategy.unwrap_or_default();
         let rolling = rolling_update.unwrap_or_default();
-        let progress: Progress = or_default(status)?;
+        let progress = progress(status)?;
         let conditions = or_default::<Status>(status)?.conditions.unwrap_or_default();
 
         let annotations: Map<_, _> = or_default(metadata.annotations)?;
@@ -200,7 +202,7 @@ impl Revision {
             tag: if kind == Kind::ReplicaSet { &id } else { metadata.label(REVISION_HASH).unwrap_or(&metadata.name) }
                 .to_owned(),
             template: Outline::of(template.unwrap_or(spec.template), markers)?,
-            pods: or_default::<Progress>(status)?.replicas.max(spec.replicas.unwrap_or(0)),
+            pods: progress(status)?.replicas.max(spec.replicas.unwrap_or(0)),
             deadlines: DEADLINE_KEYS.into_iter().filter_map(|key| Some((key, annotation(key)?))).collect(),
             id,
             uid: metadata.uid.unwrap_or_default(),
@@ -225,7 +227,7 @@ impl Pod {
                 metadata.label(REVISION_HASH).map(str::to_owned)
             },
             created: metadata.creation_timestamp,
-            markers: markers.among(metadata.annotations).map_err(Error::custom)?,
+            markers: markers.among(metadata.annotations.map(Into::into)).map_err(Error::custom)?,
             terminating: metadata.deletion_timestamp.is_some(),
             finished: matches!(or_default::<Status>(status)?.phase.as_deref(), Some("Succeeded" | "Failed")),
             name: metadata.name,

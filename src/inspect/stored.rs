@@ -7,6 +7,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use crate::policy::Progress;
+
 /// A workload, a revision or a pod.
 #[derive(Deserialize)]
 pub struct Stored<'a> {
@@ -81,6 +83,11 @@ pub struct Condition {
 
 pub fn or_default<'a, T: Deserialize<'a> + Default>(json: Option<&'a RawValue>) -> serde_json::Result<T> {
     json.map_or_else(|| Ok(T::default()), T::deserialize)
+}
+
+pub fn progress(status: Option<&RawValue>) -> serde_json::Result<Progress> {
+    let progress = status.map(|status| Progress::read(status.into())).transpose();
+    progress.map(Option::unwrap_or_default).map_err(|cause| serde::de::Error::custom(format!("its status: {cause}")))
 }
 
 impl Metadata<'_> {

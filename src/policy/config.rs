@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use strum::VariantNames;
 
 use super::finding::{Effect, Mode, Offender};
-use super::json::{self, Text};
+
 use super::marker::Markers;
 use super::pattern::Pattern;
 use super::write::Write;
@@ -165,7 +165,10 @@ impl Exemption {
     pub fn covers(&self, write: &Write, offender: &Offender) -> bool {
         self.0.iter().all(|(asks, pattern)| match asks {
             Trait::User => pattern.matches(write.user),
-            Trait::Group => json::find(write.groups, |group: &Text| pattern.matches(group)).is_some(),
+            Trait::Group => write
+                .groups
+                .and_then(|groups| groups.find_map(|it| pattern.matches(&it.text()).then_some(())))
+                .is_some(),
             Trait::Manager => offender.proven_manager().is_some_and(|manager| pattern.matches(manager)),
             Trait::Namespace => pattern.matches(write.namespace),
             Trait::Kind => pattern.matches(&write.kind.to_lowercase()),

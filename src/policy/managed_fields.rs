@@ -1,32 +1,40 @@
 //! What an object's `managedFields` say about who wrote what.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
-use super::json::{self, Text};
+use super::json::{self, Misread, Raw, Reader};
 use super::object::Object;
 use super::write::Place;
 
 /// Longer managedFields are no evidence. etcd stores no object much larger than this.
 const MAX_BYTES: usize = 1 << 20;
 
-#[derive(Deserialize)]
+#[derive(Default)]
 struct Entry<'a> {
-    #[serde(borrow)]
-    manager: Option<Text<'a>>,
-    operation: Option<Text<'a>>,
-    #[serde(rename = "apiVersion")]
-    api_version: Option<Text<'a>>,
-    subresource: Option<Text<'a>>,
+    manager: Option<Cow<'a, str>>,
+    operation: Option<Cow<'a, str>>,
+    api_version: Option<Cow<'a, str>>,
+    subresource: Option<Cow<'a, str>>,
     /// UTC in whole seconds, so text order is time order.
-    time: Option<Text<'a>>,
-    #[serde(rename = "fieldsV1")]
-    fields: Option<&'a RawValue>,
+    time: Option<Cow<'a, str>>,
+    fields: Option<Raw<'a>>,
 }
 
 impl<'a> Entry<'a> {
+    fn fill(&mut self, key: &str, reader: &mut Reader<'a>) -> Result<(), Misread> {
+        let field = match key {
+            "manager" => &mut self.manager,
+            "operation" => &mut self.operation,
+            "apiVersion" => &mut self.api_version,
+            "subresource" => &mut self.subresource,
+            "time" => &mut self.time,
+            "fieldsV1" => return reader.raw().map(|fields| self.fields = fields),
+            _ => return reader.skip(),
+        };
+        reader.text().map(|text| *field = text)
+    }
+
     fn manager(&self) -> Option<&str> {
         self.manager.as_deref().filter(|manager| !manager.is_empty())
     }
@@ -35,12 +43,12 @@ impl<'a> Entry<'a> {
         [&self.manager, &self.operation, &self.api_version, &self.subresource].map(Option::as_deref)
     }
 
-    fn fields_under(&self, path: &[&str]) -> Option<&'a RawValue> {
-        path.iter().try_fold(self.fields?, |fields, step| json::member(Some(fields), step).ok()?)
+    fn fields_under(&self, path: &[&str]) -> Option<Raw<'a>> {
+        self.fields?.at(path)
     }
 
     fn grew_from(&self, before: &Self) -> bool {
-        if json::same_text(before.fields, self.fields) {
+        if before.fields == self.fields {
             return false;
         }
         let fields = |entry: &Self| {
@@ -67,8 +75,13 @@ impl Owners {
 
 impl<'a> ManagedFields<'a> {
     pub fn of(object: &Object<'a>) -> Self {
-        let entries = object.metadata().managed_fields.filter(|entries| entries.get().len() <= MAX_BYTES);
-        Self(entries.and_then(|entries| Vec::deserialize(entries).ok()).unwrap_or_default())
+        let text = object.metadata.managed_fields.map(Raw::get).filter(|text| text.len() <= MAX_BYTES);
+        let mut entries = Vec::new();
+        let read = Reader::new(text.unwrap_or("null")).array(|reader| {
+            entries.extend(reader.fields(Entry::fill)?.filter(|entry| entry.manager().is_some()));
+            Ok(())
+        });
+        Self(read.map(|()| entries).unwrap_or_default())
     }
 
     pub fn has_manager(&self, name: &str) -> bool {
@@ -104,7 +117,7 @@ impl<'a> ManagedFields<'a> {
     ///
     /// An entry that only shrank is a victim's, and one that went back in time is a copy from the writer's cache.
     pub fn only_writer_since(&self, old: &Self) -> Option<&str> {
-        let before: HashMap<_, _> = old.0.iter().map(|entry| (entry.identity(), entry)).collect();
+        let before: BTreeMap<_, _> = old.0.iter().map(|entry| (entry.identity(), entry)).collect();
         let of_this_resource = self.0.iter().filter(|entry| entry.subresource.as_deref().unwrap_or("").is_empty());
         let written = of_this_resource.filter(|entry| {
             before

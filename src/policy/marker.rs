@@ -1,11 +1,12 @@
 //! Restart markers: which keys they are, and how two of their values compare.
 
 use jiff::{SignedDuration, Timestamp};
-use serde_json::value::RawValue;
+
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
 use super::finding::Change;
+use super::json::Raw;
 use super::object::{Unreadable, pick};
 use super::pattern::Pattern;
 use super::scale_down_deadline::is_deadline;
@@ -34,7 +35,7 @@ impl Markers {
     }
 
     /// The markers among these annotations, blank ones left out.
-    pub fn among(&self, annotations: Option<&RawValue>) -> Result<Vec<(String, String)>, Unreadable> {
+    pub fn among(&self, annotations: Option<Raw>) -> Result<Vec<(String, String)>, Unreadable> {
         let markers = pick(annotations, |key| self.contains(key))?.into_iter();
         let set = markers.filter(|(_, value)| !value.text.is_empty());
         Ok(set.map(|(key, value)| (key.into_owned(), value.text.into_owned())).collect())

@@ -16,6 +16,7 @@ mod progress;
 mod repair;
 mod restart_marker;
 mod scale_down_deadline;
+mod template;
 pub mod text;
 mod write;
 
@@ -26,7 +27,8 @@ pub use finding::{
 };
 pub use marker::{Markers, RESTARTED_AT, marker_change, marker_time};
 pub use message::{MAX_NOTE, MAX_WARNING};
-pub use object::{Object, Template, Unreadable};
+pub use object::{Object, Unreadable};
 pub use progress::Progress;
 pub use scale_down_deadline::{DEADLINE_KEYS, read_deadline};
+pub use template::Template;
 pub use write::{RESTART_MANAGER, Write};

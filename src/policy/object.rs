@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use super::json::{self, Map, Text};
+use super::json::{self, Misread, Raw, Reader};
+use super::template::Template;
 
 /// Bounds the findings, and so the memory, that one review can cause.
 const MAX_GUARDED_ANNOTATIONS: usize = 2000;
@@ -15,7 +15,7 @@ const MAX_GUARDED_ANNOTATIONS: usize = 2000;
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
     #[error(transparent)]
-    Shape(#[from] serde_json::Error),
+    Shape(#[from] Misread),
     #[error("it has more than {MAX_GUARDED_ANNOTATIONS} guarded annotations")]
     TooManyAnnotations,
     #[error("the update lacks its object or oldObject")]
@@ -23,33 +23,22 @@ pub enum Unreadable {
 }
 
 /// Any Kubernetes object. Whatever is large stays text until a finding calls for it.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Object<'a> {
-    #[serde(borrow, default)]
-    metadata: Map<Metadata<'a>>,
-    #[serde(borrow)]
-    spec: Option<Map<Spec<'a>>>,
-    #[serde(borrow)]
-    pub(super) status: Option<&'a RawValue>,
+    pub(super) metadata: Metadata<'a>,
+    pub(super) template: Template<'a>,
+    pub(super) status: Option<Raw<'a>>,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Default)]
 pub(super) struct Metadata<'a> {
-    #[serde(borrow)]
-    pub uid: Option<Text<'a>>,
-    pub resource_version: Option<&'a RawValue>,
-    pub generation: Option<i64>,
-    pub deletion_timestamp: Option<&'a RawValue>,
-    pub annotations: Option<&'a RawValue>,
-    pub owner_references: Option<&'a RawValue>,
-    pub managed_fields: Option<&'a RawValue>,
-}
-
-#[derive(Debug, Deserialize)]
-struct Spec<'a> {
-    #[serde(borrow)]
-    template: Option<&'a RawValue>,
+    pub uid: Option<Raw<'a>>,
+    pub resource_version: Option<Raw<'a>>,
+    pub generation: Option<Raw<'a>>,
+    pub deletion_timestamp: Option<Raw<'a>>,
+    pub annotations: Option<Raw<'a>>,
+    pub owner_references: Option<Raw<'a>>,
+    pub managed_fields: Option<Raw<'a>>,
 }
 
 /// The object that controls a workload.
@@ -64,65 +53,51 @@ pub struct Owner {
 }
 
 impl<'a> Object<'a> {
-    pub(super) fn metadata(&self) -> &Metadata<'a> {
-        &self.metadata.0
+    pub fn read(reader: &mut Reader<'a>) -> Result<Option<Self>, Misread> {
+        reader.fields(|object: &mut Self, key, reader| {
+            match key {
+                "metadata" => object.metadata = reader.fields(Metadata::fill)?.unwrap_or_default(),
+                "spec" => {
+                    let fill = |template: &mut _, key: &str, reader: &mut Reader<'a>| match key {
+                        "template" => Template::read(reader).map(|read| *template = read),
+                        _ => reader.skip(),
+                    };
+                    object.template = reader.fields(fill)?.unwrap_or_default();
+                }
+                "status" => object.status = reader.raw()?,
+                _ => reader.skip()?,
+            }
+            Ok(())
+        })
     }
 
-    pub(super) fn template(&self) -> Option<&'a RawValue> {
-        self.spec.as_ref()?.0.template
+    pub fn parse(json: &'a str) -> Result<Self, Unreadable> {
+        Reader::whole(json, Self::read)?.ok_or(Unreadable::Missing)
     }
 
     pub(super) fn controller(&self) -> Option<Owner> {
-        json::find(self.metadata().owner_references, |owner: &Owner| owner.controller == Some(true))
+        self.metadata.owner_references?.find_map(|owner| owner.parse().filter(|it: &Owner| it.controller == Some(true)))
     }
 
     /// Whether the object itself carries this annotation.
     pub fn has_annotation(&self, key: &str) -> bool {
-        matches!(json::member(self.metadata().annotations, key), Ok(Some(_)))
+        self.metadata.annotations.and_then(|annotations| annotations.at(&[key])).is_some()
     }
 }
 
-/// A pod template, opened as far as its annotations.
-#[derive(Debug, Default)]
-pub struct Template<'a> {
-    pub(super) whole: Option<&'a RawValue>,
-    pub(super) metadata: Option<&'a RawValue>,
-    pub annotations: Option<&'a RawValue>,
-}
-
-impl<'a> Template<'a> {
-    pub fn open(whole: Option<&'a RawValue>) -> Result<Self, Unreadable> {
-        let metadata = json::member(whole, "metadata")?;
-        Ok(Self { whole, metadata, annotations: json::member(metadata, "annotations")? })
-    }
-
-    /// A hash of the template without the annotations that `skip` picks.
-    /// Missing, `null` and empty metadata maps all give the same one.
-    pub fn digest(&self, skip: impl Fn(&str) -> bool) -> Result<u64, Unreadable> {
-        let mut sum = 0_u64;
-        let mut outcome = Ok(());
-        let mut add = |level: &str, key: Text, value: &RawValue| {
-            if outcome.is_ok() {
-                outcome = json::fingerprints((level, key), value, &mut |node| sum = sum.wrapping_add(node));
-            }
+impl<'a> Metadata<'a> {
+    fn fill(&mut self, key: &str, reader: &mut Reader<'a>) -> Result<(), Misread> {
+        let field = match key {
+            "uid" => &mut self.uid,
+            "resourceVersion" => &mut self.resource_version,
+            "generation" => &mut self.generation,
+            "deletionTimestamp" => &mut self.deletion_timestamp,
+            "annotations" => &mut self.annotations,
+            "ownerReferences" => &mut self.owner_references,
+            "managedFields" => &mut self.managed_fields,
+            _ => return reader.skip(),
         };
-        json::members(self.whole, |key, value| {
-            if &*key != "metadata" {
-                add("template", key, value);
-            }
-        })?;
-        json::members(self.metadata, |key, value| {
-            if &*key != "annotations" && value.get() != "{}" {
-                add("metadata", key, value);
-            }
-        })?;
-        json::members(self.annotations, |key, value| {
-            if !skip(&key) {
-                add("annotations", key, value);
-            }
-        })?;
-        outcome?;
-        Ok(sum)
+        reader.raw().map(|value| *field = value)
     }
 }
 
@@ -130,19 +105,18 @@ impl<'a> Template<'a> {
 #[derive(Debug)]
 pub(super) struct Annotation<'a> {
     pub text: Cow<'a, str>,
-    pub raw: &'a RawValue,
+    pub raw: Raw<'a>,
 }
 
 /// The annotations that `guarded` picks.
 pub(super) fn pick<'a>(
-    annotations: Option<&'a RawValue>,
+    annotations: Option<Raw<'a>>,
     guarded: impl Fn(&str) -> bool,
 ) -> Result<BTreeMap<Cow<'a, str>, Annotation<'a>>, Unreadable> {
     let mut picked = BTreeMap::new();
     json::members(annotations, |key, raw| {
         if picked.len() <= MAX_GUARDED_ANNOTATIONS && guarded(&key) {
-            let text = Text::deserialize(raw).map_or(raw.get().into(), |text| text.0);
-            picked.insert(key.0, Annotation { text, raw });
+            picked.insert(key, Annotation { text: raw.text(), raw });
         }
     })?;
     if picked.len() > MAX_GUARDED_ANNOTATIONS {

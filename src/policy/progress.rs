@@ -1,14 +1,10 @@
 //! How far a workload's rollout has come, by its status.
 
-use serde::Deserialize;
-
-use super::json::Text;
+use super::json::{self, Misread, Raw};
 
 /// The counts that controllers publish. They omit a zero.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug, Clone, Default)]
 pub struct Progress {
-    #[serde(deserialize_with = "generation")]
     pub observed_generation: i64,
     pub replicas: i64,
     pub updated_replicas: i64,
@@ -18,14 +14,26 @@ pub struct Progress {
     pub number_available: i64,
 }
 
-/// An Argo Rollout writes its observed generation as a string.
-fn generation<'a, D: serde::Deserializer<'a>>(source: D) -> Result<i64, D::Error> {
-    let raw = <&serde_json::value::RawValue>::deserialize(source)?;
-    let text = Text::deserialize(raw);
-    Ok(text.as_deref().unwrap_or(raw.get()).parse().unwrap_or(0))
-}
-
 impl Progress {
+    pub fn read(status: Raw) -> Result<Self, Misread> {
+        let mut progress = Self::default();
+        json::members(Some(status), |key, value| {
+            let count = match &*key {
+                "observedGeneration" => &mut progress.observed_generation,
+                "replicas" => &mut progress.replicas,
+                "updatedReplicas" => &mut progress.updated_replicas,
+                "availableReplicas" => &mut progress.available_replicas,
+                "desiredNumberScheduled" => &mut progress.desired_number_scheduled,
+                "updatedNumberScheduled" => &mut progress.updated_number_scheduled,
+                "numberAvailable" => &mut progress.number_available,
+                _ => return,
+            };
+            // An Argo Rollout writes its observed generation as a string.
+            *count = value.text().parse().unwrap_or(0);
+        })?;
+        Ok(progress)
+    }
+
     /// Whether the controller has acted on this generation of the workload.
     pub fn has_seen(&self, generation: i64) -> bool {
         self.observed_generation >= generation.max(1)

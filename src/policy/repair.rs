@@ -30,7 +30,7 @@ pub(super) fn patch(edit: &Edit, losses: &[&Loss]) -> Vec<PatchOperation> {
         let path = pointer(loss.place.path()).with_trailing_token(&*loss.key);
         patch.push(match loss.restore {
             // A number too large to parse goes back as its text.
-            Some(value) => add(path, serde_json::from_str(value.get()).unwrap_or_else(|_| Value::from(value.get()))),
+            Some(value) => add(path, value.parse().unwrap_or_else(|| Value::from(value.get()))),
             None => PatchOperation::Remove(RemoveOperation { path }),
         });
     }

@@ -1,10 +1,10 @@
 //! The rule `restart-marker`: a pod template must not lose the annotation that restarted it.
 
 use jiff::Timestamp;
-use serde::Deserialize;
 
 use super::finding::{Effect, Rule};
-use super::json;
+
+use super::json::Raw;
 use super::marker::{Markers, marker_change};
 use super::object::{Unreadable, pick};
 use super::progress::Progress;
@@ -38,13 +38,14 @@ pub(super) fn check<'a>(
 
     // What is left of the new markers was neither kept nor lost.
     let restarts_afresh = new.values().any(|marker| !marker.text.is_empty());
-    let effect = if restarts_afresh || changes_template(edit, |key| markers.contains(key) || undone.contains(&key))? {
-        Effect::Superseded
-    } else if had_finished(edit) {
-        Effect::ExtraRollout
-    } else {
-        Effect::RestartCancelled
-    };
+    let effect =
+        if restarts_afresh || edit.new.differs_from(&edit.old, |key| markers.contains(key) || undone.contains(&key))? {
+            Effect::Superseded
+        } else if had_finished(edit) {
+            Effect::ExtraRollout
+        } else {
+            Effect::RestartCancelled
+        };
     let losses = lost.into_iter().map(|(change, key, before, new)| Loss {
         rule: Rule::RestartMarker,
         change,
@@ -58,12 +59,8 @@ pub(super) fn check<'a>(
     Ok(losses.collect())
 }
 
-fn changes_template(edit: &Edit, skip: impl Fn(&str) -> bool) -> Result<bool, Unreadable> {
-    Ok(edit.old.digest(&skip)? != edit.new.digest(&skip)?)
-}
-
 fn had_finished(edit: &Edit) -> bool {
     let old = edit.write.old;
-    let progress = old.status.and_then(|status| json::Map::<Progress>::deserialize(status).ok());
-    progress.is_some_and(|progress| progress.0.is_settled(edit.write.kind, old.metadata().generation.unwrap_or(0)))
+    let generation = old.metadata.generation.and_then(Raw::parse).unwrap_or(0);
+    old.status.is_some_and(|status| Progress::read(status).is_ok_and(|it| it.is_settled(edit.write.kind, generation)))
 }

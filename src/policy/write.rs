@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use serde_json::value::RawValue;
-
 use super::finding::{Change, Effect, Rule, WorkloadRef};
-use super::json;
-use super::object::{Object, Template, Unreadable};
+use super::json::Raw;
+use super::object::{Object, Unreadable};
+use super::template::Template;
 use super::text::clip;
 
 /// The field manager of `kubectl rollout restart`.
@@ -26,7 +25,7 @@ pub struct Write<'a> {
     pub new: &'a Object<'a>,
     pub user: &'a str,
     /// The user's groups, as a JSON array.
-    pub groups: Option<&'a RawValue>,
+    pub groups: Option<Raw<'a>>,
     /// The field manager that the request declares.
     pub manager: Option<&'a str>,
     pub dry_run: bool,
@@ -35,13 +34,13 @@ pub struct Write<'a> {
 impl Write<'_> {
     /// Whether the write is about to get a 409. It looks like a deletion of all that its writer has not seen yet.
     pub fn is_stale(&self) -> bool {
-        let (old, new) = (self.old.metadata().resource_version, self.new.metadata().resource_version);
-        new.is_some_and(|version| version.get() != "\"\"") && !json::same_text(old, new)
+        let (old, new) = (self.old.metadata.resource_version, self.new.metadata.resource_version);
+        new.is_some_and(|version| version.get() != "\"\"") && old != new
     }
 
     pub(super) fn is_never_judged(&self) -> bool {
         self.manager == Some(RESTART_MANAGER)
-            || [self.old, self.new].iter().any(|object| object.metadata().deletion_timestamp.is_some())
+            || [self.old, self.new].iter().any(|object| object.metadata.deletion_timestamp.is_some())
     }
 
     /// The service account's own name, if the user is one.
@@ -60,7 +59,7 @@ impl Write<'_> {
             namespace: clip(self.namespace),
             name: clip(self.name),
             // An unconditional PUT has no uid of its own.
-            uid: clip(self.old.metadata().uid.as_deref().unwrap_or_default()),
+            uid: self.old.metadata.uid.map(|uid| clip(&uid.text())).unwrap_or_default(),
         }
     }
 }
@@ -75,21 +74,21 @@ pub(super) struct Edit<'a> {
 
 impl<'a> Edit<'a> {
     pub fn open(write: &'a Write<'a>) -> Result<Self, Unreadable> {
-        let (mut old, mut new) = (write.old.template(), write.new.template());
+        let (mut old, mut new) = (write.old.template, write.new.template);
         // A repair of a ReplicaSet's template would make its Deployment create ReplicaSets without end.
-        if write.kind == "ReplicaSet" || json::same_text(old, new) {
-            (old, new) = (None, None);
+        if write.kind == "ReplicaSet" || old.whole == new.whole {
+            (old, new) = Default::default();
         }
-        Ok(Self { write, old: Template::open(old)?, new: Template::open(new)? })
+        Ok(Self { write, old: old.checked()?, new: new.checked()? })
     }
 
     /// The old and the new annotations in one place, unless they are the same.
-    pub fn changed(&self, place: Place) -> Option<[Option<&'a RawValue>; 2]> {
+    pub fn changed(&self, place: Place) -> Option<[Option<Raw<'a>>; 2]> {
         let [old, new] = match place {
-            Place::Own => [self.write.old, self.write.new].map(|object| object.metadata().annotations),
+            Place::Own => [self.write.old, self.write.new].map(|object| object.metadata.annotations),
             Place::Template => [self.old.annotations, self.new.annotations],
         };
-        (!json::same_text(old, new)).then_some([old, new])
+        (old != new).then_some([old, new])
     }
 }
 
@@ -122,7 +121,7 @@ pub(super) struct Loss<'a> {
     pub old: Option<Cow<'a, str>>,
     pub new: Option<Cow<'a, str>>,
     /// The value that a repair puts back. With none, it drops the key.
-    pub restore: Option<&'a RawValue>,
+    pub restore: Option<Raw<'a>>,
 }
 
 impl Loss<'_> {

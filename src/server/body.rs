@@ -8,6 +8,7 @@ use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
 use http_body_util::BodyExt;
+use memmap2::MmapMut;
 use tokio::time::timeout;
 
 use crate::admission::NotAReview;
@@ -58,9 +59,16 @@ pub struct InFlight(AtomicUsize);
 /// A body in memory, counted until it is dropped.
 pub struct Held<'a> {
     in_flight: &'a InFlight,
+    buffer: Buffer,
+    counted: usize,
+}
+
+enum Buffer {
     /// A body that came in one piece is used where it lies, and is gone before the next await.
-    whole: Option<Bytes>,
-    gathered: Vec<u8>,
+    Whole(Bytes),
+    Small(Vec<u8>),
+    /// Mapped, because the allocator keeps freed blocks of this size and the process would outgrow its limit.
+    Large(MmapMut),
 }
 
 impl InFlight {
@@ -78,11 +86,11 @@ impl InFlight {
         if declared > MAX_BODY {
             return Err(Refusal::TooLarge);
         }
-        let mut held = Held { in_flight: self, whole: None, gathered: Vec::new() };
+        let mut held = Held { in_flight: self, buffer: Buffer::Small(Vec::new()), counted: 0 };
         while let Some(frame) = body.frame().await {
             let Ok(piece) = frame.map_err(|_| Refusal::BrokenOff)?.into_data() else { continue };
-            if held.gathered.is_empty() && body.is_end_stream() {
-                held.whole = Some(piece);
+            if held.counted == 0 && body.is_end_stream() {
+                held.buffer = Buffer::Whole(piece);
                 break;
             }
             held.append(&piece, declared)?;
@@ -94,25 +102,43 @@ impl InFlight {
 impl Held<'_> {
     /// Counts bytes as they come, so that a caller who only announces a body takes nothing from the others.
     fn append(&mut self, piece: &[u8], declared: usize) -> Result<(), Refusal> {
-        let size = self.gathered.len() + piece.len();
+        let (start, size) = (self.counted, self.counted + piece.len());
         if size > MAX_BODY {
             return Err(Refusal::TooLarge);
         }
-        let limit = if size.max(declared) > LARGE_BODY { MAX_IN_FLIGHT_FOR_LARGE } else { MAX_IN_FLIGHT };
+        let is_large = size.max(declared) > LARGE_BODY;
+        let limit = if is_large { MAX_IN_FLIGHT_FOR_LARGE } else { MAX_IN_FLIGHT };
         let grow = |total: usize| Some(total + piece.len()).filter(|total| *total <= limit);
         self.in_flight.0.fetch_update(Relaxed, Relaxed, grow).map_err(|_| Refusal::Overloaded)?;
-        self.gathered.reserve(declared.saturating_sub(self.gathered.len()));
-        self.gathered.extend_from_slice(piece);
+        self.counted = size;
+
+        match &mut self.buffer {
+            Buffer::Large(map) => map[start..size].copy_from_slice(piece),
+            Buffer::Small(bytes) if !is_large => {
+                bytes.reserve(declared.saturating_sub(start));
+                bytes.extend_from_slice(piece);
+            }
+            _ => {
+                let mut map = MmapMut::map_anon(MAX_BODY).map_err(|_| Refusal::Overloaded)?;
+                map[..start].copy_from_slice(self.bytes());
+                map[start..size].copy_from_slice(piece);
+                self.buffer = Buffer::Large(map);
+            }
+        }
         Ok(())
     }
 
     pub fn bytes(&self) -> &[u8] {
-        self.whole.as_deref().unwrap_or(&self.gathered)
+        match &self.buffer {
+            Buffer::Whole(bytes) => bytes,
+            Buffer::Small(bytes) => bytes,
+            Buffer::Large(map) => &map[..self.counted],
+        }
     }
 }
 
 impl Drop for Held<'_> {
     fn drop(&mut self) {
-        self.in_flight.0.fetch_sub(self.gathered.len(), Relaxed);
+        self.in_flight.0.fetch_sub(self.counted, Relaxed);
     }
 }

@@ -35,11 +35,11 @@ fn template_without_markers(object: &Value, markers: &Markers) -> Value {
 
 fn had_finished(old: &Value, kind: &Value) -> bool {
     let status = &old["status"];
-    let counts = ["replicas", "updatedReplicas", "desiredNumberScheduled", "updatedNumberScheduled"];
-    let counts = counts.map(|count| status.get(count).filter(|it| !it.is_null()).map_or(Some(0), Value::as_i64));
-    let [Some(replicas), Some(updated), Some(desired), Some(scheduled)] = counts else { return false };
-    let observed = &status["observedGeneration"];
-    let observed = observed.as_i64().or(observed.as_str().and_then(|text| text.parse().ok())).unwrap_or(0);
+    let count = |key: &str| status[key].as_i64().unwrap_or(0);
+    let [replicas, updated, desired, scheduled] =
+        ["replicas", "updatedReplicas", "desiredNumberScheduled", "updatedNumberScheduled"].map(count);
+    let observed =
+        status["observedGeneration"].as_str().and_then(|text| text.parse().ok()).unwrap_or(count("observedGeneration"));
     observed >= old["metadata"]["generation"].as_i64().unwrap_or(0).max(1)
         && if kind == "DaemonSet" { scheduled >= desired } else { updated >= replicas }
 }

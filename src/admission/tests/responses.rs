@@ -85,7 +85,7 @@ fn deep_nesting_is_skipped_or_refused() {
     };
     assert_eq!(judge(r#""replicas":"#), (true, false), "outside the template it is skipped");
     assert_eq!(judge(r#""f:spec":"#), (true, false), "in managedFields it costs evidence at most");
-    assert_eq!(judge(r#""dnsPolicy":"#), (false, true), "in the template it cannot be compared");
+    assert_eq!(judge(r#""dnsPolicy":"#), (false, true), "in a changed pod spec it cannot be compared");
     assert!(Review::read(deep.as_bytes()).is_err());
 }
 

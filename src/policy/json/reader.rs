@@ -1,0 +1,143 @@
+//! A cursor over a JSON text: step into what matters, and skip the rest. Everywhere, `null` reads as absent.
+
+use std::borrow::Cow;
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use super::{Raw, skip};
+
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+#[error("expected {0}")]
+pub struct Misread(pub &'static str);
+
+const INVALID: Misread = Misread("valid JSON");
+
+pub struct Reader<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, at: 0 }
+    }
+
+    /// Reads a text that is one value and nothing more.
+    pub fn whole<T>(text: &'a str, read: impl FnOnce(&mut Self) -> Result<T, Misread>) -> Result<T, Misread> {
+        let mut reader = Self::new(text);
+        let value = read(&mut reader)?;
+        reader.peek().map_or(Ok(value), |_| Err(INVALID))
+    }
+
+    pub(super) fn peek(&mut self) -> Option<u8> {
+        self.at = skip::space(self.text.as_bytes(), self.at);
+        self.text.as_bytes().get(self.at).copied()
+    }
+
+    fn take(&mut self, byte: u8) -> bool {
+        skip::token(self.text.as_bytes(), self.at, byte).map(|next| self.at = next).is_some()
+    }
+
+    fn expect(&mut self, byte: u8) -> Result<(), Misread> {
+        self.take(byte).then_some(()).ok_or(INVALID)
+    }
+
+    /// Steps into a value that starts with this byte, or over a `null`.
+    fn open(&mut self, byte: u8, what: &'static str) -> Result<bool, Misread> {
+        Ok(self.take(byte) || self.raw()?.map_or(Ok(false), |_| Err(Misread(what)))?)
+    }
+
+    fn is_at_object(&mut self) -> bool {
+        self.peek() == Some(b'{')
+    }
+
+    pub fn skip(&mut self) -> Result<(), Misread> {
+        self.at = skip::value(self.text.as_bytes(), self.at, 0).ok_or(INVALID)?;
+        Ok(())
+    }
+
+    /// The text of the value that `read` reads.
+    fn span(&mut self, read: impl FnOnce(&mut Self) -> Result<(), Misread>) -> Result<Option<Raw<'a>>, Misread> {
+        let is_null = self.peek() == Some(b'n');
+        let start = self.at;
+        read(self)?;
+        Ok((!is_null).then(|| Raw(&self.text[start..self.at])))
+    }
+
+    pub fn raw(&mut self) -> Result<Option<Raw<'a>>, Misread> {
+        self.span(Self::skip)
+    }
+
+    /// A string, which is borrowed unless it has escapes.
+    pub fn text(&mut self) -> Result<Option<Cow<'a, str>>, Misread> {
+        if !self.open(b'"', "a string")? {
+            return Ok(None);
+        }
+        let (bytes, start) = (self.text.as_bytes(), self.at);
+        let plain = skip::plain_text(bytes, start);
+        if bytes.get(plain) == Some(&b'"') {
+            self.at = plain + 1;
+            return Ok(Some(self.text[start..plain].into()));
+        }
+        self.at = skip::string(bytes, plain).ok_or(INVALID)?;
+        Raw(&self.text[start - 1..self.at]).parse().map(|text| Some(Cow::Owned(text))).ok_or(Misread("valid Unicode"))
+    }
+
+    /// `visit` gets each key, and must read or skip its value.
+    pub fn object(
+        &mut self,
+        mut visit: impl FnMut(Cow<'a, str>, &mut Self) -> Result<(), Misread>,
+    ) -> Result<(), Misread> {
+        self.object_until(|key, reader| visit(key, reader).map(Continue)).map(drop)
+    }
+
+    /// The text of the next value, whose members are visited on the way if it is an object.
+    pub fn if_object(
+        &mut self,
+        visit: impl FnMut(Cow<'a, str>, &mut Self) -> Result<(), Misread>,
+    ) -> Result<Option<Raw<'a>>, Misread> {
+        if self.is_at_object() { self.span(|reader| reader.object(visit)) } else { self.raw() }
+    }
+
+    /// As [`Self::object`], but a break leaves the cursor before that key's value.
+    pub(super) fn object_until(
+        &mut self,
+        mut visit: impl FnMut(Cow<'a, str>, &mut Self) -> Result<ControlFlow<()>, Misread>,
+    ) -> Result<ControlFlow<()>, Misread> {
+        if !self.open(b'{', "an object")? || self.take(b'}') {
+            return Ok(Continue(()));
+        }
+        loop {
+            let key = self.text()?.ok_or(INVALID)?;
+            self.expect(b':')?;
+            if visit(key, self)?.is_break() {
+                return Ok(Break(()));
+            }
+            if !self.take(b',') {
+                return self.expect(b'}').map(Continue);
+            }
+        }
+    }
+
+    /// `visit` must read or skip each element.
+    pub fn array(&mut self, mut visit: impl FnMut(&mut Self) -> Result<(), Misread>) -> Result<(), Misread> {
+        if !self.open(b'[', "an array")? || self.take(b']') {
+            return Ok(());
+        }
+        loop {
+            visit(self)?;
+            if !self.take(b',') {
+                return self.expect(b']');
+            }
+        }
+    }
+
+    /// Fills a default `T` from an object's members, unless it is `null`. `fill` must read or skip each value.
+    pub fn fields<T: Default>(
+        &mut self,
+        mut fill: impl FnMut(&mut T, &str, &mut Self) -> Result<(), Misread>,
+    ) -> Result<Option<T>, Misread> {
+        let (mut fields, is_object) = (T::default(), self.is_at_object());
+        self.object(|key, reader| fill(&mut fields, &key, reader))?;
+        Ok(is_object.then_some(fields))
+    }
+}
