@@ -42,7 +42,7 @@ struct Response<'a> {
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     warnings: &'a [String],
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    audit_annotations: BTreeMap<String, &'a str>,
+    audit_annotations: BTreeMap<Cow<'a, str>, &'a str>,
 }
 
 #[derive(Serialize)]
@@ -62,7 +62,10 @@ impl<'a> Verdict<'a> {
             Ok(decision) => (decision, None),
             Err(cause) => {
                 let warning = format!("rollout-guard: allowed unchecked, because the object cannot be read: {cause}");
-                (Decision { warnings: vec![excerpt(&warning, MAX_WARNING)], ..Decision::default() }, Some(cause))
+                (
+                    Decision { warnings: vec![excerpt(&warning, MAX_WARNING).into_owned()], ..Decision::default() },
+                    Some(cause),
+                )
             }
         };
         let lines = decision.findings.iter().map(json_line).collect();
@@ -74,8 +77,8 @@ impl<'a> Verdict<'a> {
         let Decision { denial, warnings, patch, .. } = &self.decision;
         let patch = (!patch.is_empty()).then(|| BASE64_STANDARD.encode(json_line(patch)));
         let audit_annotations = self.lines.iter().enumerate().map(|(index, line)| match index {
-            0 => ("finding".to_owned(), line.as_str()),
-            _ => (format!("finding-{}", index + 1), line.as_str()),
+            0 => ("finding".into(), line.as_str()),
+            _ => (format!("finding-{}", index + 1).into(), line.as_str()),
         });
         let response = Response {
             uid: &self.uid,
@@ -88,7 +91,7 @@ impl<'a> Verdict<'a> {
             audit_annotations: audit_annotations.collect(),
         };
         let api_version = self.api_version.as_deref().unwrap_or("admission.k8s.io/v1");
-        let mut body = Vec::with_capacity(256 + 2048 * self.lines.len());
+        let mut body = Vec::with_capacity(if self.lines.is_empty() { 256 } else { 2048 });
         serde_json::to_writer(&mut body, &Envelope { api_version, kind: "AdmissionReview", response })
             .expect("a Vec takes any write");
         body

@@ -79,7 +79,7 @@ impl Output {
         let tone = if finding.violation { Tone::Bad } else { Tone::Neutral };
         let title = format!("{}{source}: {}, {}", finding.workload, finding.reason(), finding.effect);
         let fix = format!("Fix: {}", finding.hint);
-        self.result(finding, tone, finding.action.into(), &[&title, &finding.story(), &fix])
+        self.result(finding, tone, finding.action.into(), &[&title, &finding.story().to_string(), &fix])
     }
 
     /// A closing line for people. A program gets the results alone.

@@ -15,7 +15,6 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Kind;
-use crate::policy::text::json_line;
 
 const PAGE: u32 = 500;
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -236,9 +235,11 @@ impl Cluster {
             watcher(api, watcher::Config::default().labels(&query.labels).fields(&query.fields)).map_ok(move |event| {
                 match event {
                     watcher::Event::Init => listed.clear(),
-                    watcher::Event::InitApply(object) => listed.push(json_line(&object)),
+                    watcher::Event::InitApply(object) => listed.push(serde_json::json!(object).to_string()),
                     watcher::Event::InitDone => return Some(Update::All(std::mem::take(&mut listed))),
-                    watcher::Event::Apply(object) => return Some(Update::Changed(json_line(&object))),
+                    watcher::Event::Apply(object) => {
+                        return Some(Update::Changed(serde_json::json!(object).to_string()));
+                    }
                     watcher::Event::Delete(object) => {
                         return Some(Update::Deleted { uid: object.metadata.uid.unwrap_or_default() });
                     }

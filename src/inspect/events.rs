@@ -155,7 +155,7 @@ pub fn by_offender(sightings: Vec<Sighting>) -> Vec<Tally> {
             hint: String::new(),
         });
         if violation || tally.violations == 0 {
-            tally.hint = finding.hint;
+            tally.hint = finding.hint.into_owned();
         }
         tally.inferred &= is_inferred;
         tally.violations += u64::from(violation) * u64::from(count);

@@ -65,11 +65,8 @@ impl<'a> Hearing<'a> {
         if losses.is_empty() {
             return Vec::new();
         }
-        let findings: Vec<_> = {
-            let inquiry = Inquiry::open(self.edit.write, &losses);
-            losses.iter().map(|loss| self.finding(loss, &inquiry)).collect()
-        };
-        losses.into_iter().zip(findings).filter_map(|(loss, finding)| Some((loss, finding?))).collect()
+        let inquiry = Inquiry::open(self.edit.write);
+        losses.into_iter().filter_map(|loss| self.finding(&loss, &inquiry).map(|finding| (loss, finding))).collect()
     }
 
     fn finding(&self, loss: &Loss, inquiry: &Inquiry) -> Option<Finding> {
@@ -104,7 +101,7 @@ impl<'a> Hearing<'a> {
             old: loss.old.as_deref().map(clip),
             new: loss.new.as_deref().map(clip),
             victim: victim.map(clip),
-            hint: hint::for_offender(loss.rule, &offender, is_person).to_owned(),
+            hint: hint::for_offender(loss.rule, &offender, is_person).into(),
             offender,
             violation: excuse.is_none(),
             controller: inquiry.controller.clone(),

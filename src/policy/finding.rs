@@ -1,5 +1,6 @@
 //! A finding and its vocabulary. The serialised form is a stored format: fields may be added, never changed.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -152,7 +153,7 @@ pub struct Finding {
     pub new: Option<String>,
     pub offender: Offender,
     pub victim: Option<String>,
-    pub hint: String,
+    pub hint: Cow<'static, str>,
     /// Whether `enforce` would deny it. An Event carries this as its type.
     #[serde(skip)]
     pub violation: bool,

@@ -9,10 +9,14 @@ use super::write::Place;
 
 /// Longer managedFields are no evidence. etcd stores no object much larger than this.
 const MAX_BYTES: usize = 1 << 20;
+/// The API server takes 128 characters.
+const MAX_MANAGER: usize = 512;
+/// What comes before a key in a set of fields.
+const FIELD: &str = "f:";
 
 #[derive(Default)]
 struct Entry<'a> {
-    manager: Option<Cow<'a, str>>,
+    manager: Cow<'a, str>,
     operation: Option<Cow<'a, str>>,
     api_version: Option<Cow<'a, str>>,
     subresource: Option<Cow<'a, str>>,
@@ -24,7 +28,7 @@ struct Entry<'a> {
 impl<'a> Entry<'a> {
     fn fill(&mut self, key: &str, reader: &mut Reader<'a>) -> Result<(), Misread> {
         let field = match key {
-            "manager" => &mut self.manager,
+            "manager" => return reader.text().map(|manager| self.manager = manager.unwrap_or_default()),
             "operation" => &mut self.operation,
             "apiVersion" => &mut self.api_version,
             "subresource" => &mut self.subresource,
@@ -35,12 +39,8 @@ impl<'a> Entry<'a> {
         reader.text().map(|text| *field = text)
     }
 
-    fn manager(&self) -> Option<&str> {
-        self.manager.as_deref().filter(|manager| !manager.is_empty())
-    }
-
-    fn identity(&self) -> [Option<&str>; 4] {
-        [&self.manager, &self.operation, &self.api_version, &self.subresource].map(Option::as_deref)
+    fn identity(&self) -> (&str, [Option<&str>; 3]) {
+        (&self.manager, [&self.operation, &self.api_version, &self.subresource].map(Option::as_deref))
     }
 
     fn fields_under(&self, path: &[&str]) -> Option<Raw<'a>> {
@@ -63,13 +63,13 @@ impl<'a> Entry<'a> {
 /// The entries of one object. Unreadable ones count as none: they cost evidence, never a verdict.
 pub(super) struct ManagedFields<'a>(Vec<Entry<'a>>);
 
-/// The managers of each annotation in one place.
-#[derive(Default)]
-pub(super) struct Owners(BTreeMap<String, BTreeSet<String>>);
+/// Annotation keys in one place, each with one of its managers, in order.
+pub(super) struct Owners<'a>(Vec<[Cow<'a, str>; 2]>);
 
-impl Owners {
+impl Owners<'_> {
     pub fn of(&self, key: &str) -> impl Iterator<Item = &str> {
-        self.0.get(key).into_iter().flatten().map(String::as_str)
+        let first = self.0.partition_point(|[field, _]| &field[FIELD.len()..] < key);
+        self.0[first..].iter().take_while(move |[field, _]| field[FIELD.len()..] == *key).map(|[_, manager]| &**manager)
     }
 }
 
@@ -78,39 +78,39 @@ impl<'a> ManagedFields<'a> {
         let text = object.metadata.managed_fields.map(Raw::get).filter(|text| text.len() <= MAX_BYTES);
         let mut entries = Vec::new();
         let read = Reader::new(text.unwrap_or("null")).array(|reader| {
-            entries.extend(reader.fields(Entry::fill)?.filter(|entry| entry.manager().is_some()));
+            entries
+                .extend(reader.fields(Entry::fill)?.filter(|entry| (1..=MAX_MANAGER).contains(&entry.manager.len())));
             Ok(())
         });
         Self(read.map(|()| entries).unwrap_or_default())
     }
 
     pub fn has_manager(&self, name: &str) -> bool {
-        self.0.iter().any(|entry| entry.manager() == Some(name))
+        self.0.iter().any(|entry| entry.manager == name)
     }
 
-    /// Who owns the annotations that `wanted` picks.
-    pub fn owners(&self, place: Place, wanted: impl Fn(&str) -> bool) -> Owners {
+    pub fn owners(&self, place: Place) -> Owners<'a> {
         let path: &[&str] = match place {
             Place::Own => &["f:metadata", "f:annotations"],
             Place::Template => &["f:spec", "f:template", "f:metadata", "f:annotations"],
         };
-        let mut owners = Owners::default();
+        let mut owners = Vec::new();
         for entry in &self.0 {
-            let Some(manager) = entry.manager() else { continue };
             let _unreadable = json::members(entry.fields_under(path), |field, _| {
-                if let Some(key) = field.strip_prefix("f:").filter(|key| wanted(key)) {
-                    owners.0.entry(key.to_owned()).or_default().insert(manager.to_owned());
+                if field.starts_with(FIELD) {
+                    owners.push([field, entry.manager.clone()]);
                 }
             });
         }
-        owners
+        owners.sort_unstable();
+        Owners(owners)
     }
 
     /// The only manager of the owner reference with this uid.
     pub fn owner_of_reference(&self, uid: &str) -> Option<&str> {
         let reference = format!(r#"k:{{"uid":"{uid}"}}"#);
         let path = ["f:metadata", "f:ownerReferences", &reference];
-        the_only(self.0.iter().filter(|entry| entry.fields_under(&path).is_some()).filter_map(Entry::manager))
+        the_only(self.0.iter().filter(|entry| entry.fields_under(&path).is_some()).map(|entry| &*entry.manager))
     }
 
     /// The only manager whose entry was added, grew or was re-dated since `old`.
@@ -124,7 +124,7 @@ impl<'a> ManagedFields<'a> {
                 .get(&entry.identity())
                 .is_none_or(|before| entry.time > before.time || (entry.time == before.time && entry.grew_from(before)))
         });
-        the_only(written.filter_map(Entry::manager))
+        the_only(written.map(|entry| &*entry.manager))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Findings in words, for someone on call: who, what, what follows, what to type next.
 
 use std::collections::BTreeMap;
+use std::fmt::{self, Display, Write};
 
 use super::decision::RELEASE_MANAGER;
 use super::finding::{Action, Change, Effect, Evidence, Finding, Mode, Offender, Rule, WorkloadRef};
@@ -16,19 +17,18 @@ const MAX_LISTED: usize = 8;
 
 impl Offender {
     /// The field manager and the user.
-    pub fn describe(&self) -> String {
-        let user = excerpt(&self.user, 160);
-        match &self.manager {
+    pub fn describe(&self) -> impl Display {
+        fmt::from_fn(|f| match (self.manager.as_deref().map(|it| excerpt(it, 128)), &*excerpt(&self.user, 160)) {
             // Two stored versions have no user.
-            Some(manager) if user.is_empty() => format!("field manager {}", excerpt(manager, 128)),
-            None if user.is_empty() => "the change".to_owned(),
-            Some(manager) => format!("{}field manager {} (user {user})", self.doubt(), excerpt(manager, 128)),
-            None => format!("user {user} (field manager unknown)"),
-        }
+            (Some(manager), "") => write!(f, "field manager {manager}"),
+            (None, "") => write!(f, "the change"),
+            (Some(manager), user) => write!(f, "{}field manager {manager} (user {user})", self.doubt()),
+            (None, user) => write!(f, "user {user} (field manager unknown)"),
+        })
     }
 
     /// The field manager, or failing that the user.
-    pub fn name(&self) -> String {
+    fn name(&self) -> String {
         match &self.manager {
             Some(manager) => format!("{}{}", self.doubt(), excerpt(manager, 128)),
             None => format!("user {}", excerpt(&self.user, 160)),
@@ -48,20 +48,23 @@ impl Finding {
     }
 
     /// Who lost what, and what follows from it.
-    pub fn story(&self) -> String {
-        let what = match self.rule {
-            Rule::RestartMarker => "restart marker",
-            Rule::ScaleDownDeadline => "deadline",
-        };
-        let value = |value: &Option<String>| value.as_deref().filter(|it| !it.is_empty()).map(|it| excerpt(it, 48));
-        let values = match (value(&self.old), value(&self.new)) {
-            (Some(old), Some(new)) => format!(" (from {old} to {new})"),
-            (Some(old), None) => format!(" (was {old})"),
-            (None, Some(new)) => format!(" (to {new})"),
-            (None, None) => String::new(),
-        };
-        let (who, key) = (self.offender.describe(), excerpt(&self.key, 128));
-        format!("{who} {} the {what} {key}{values}, which {}.", self.deed(), self.consequence())
+    pub fn story(&self) -> impl Display {
+        fmt::from_fn(|f| {
+            let what = match self.rule {
+                Rule::RestartMarker => "restart marker",
+                Rule::ScaleDownDeadline => "deadline",
+            };
+            write!(f, "{} {} the {what} {}", self.offender.describe(), self.deed(), excerpt(&self.key, 128))?;
+            match [&self.old, &self.new]
+                .map(|value| value.as_deref().filter(|it| !it.is_empty()).map(|it| excerpt(it, 48)))
+            {
+                [Some(old), Some(new)] => write!(f, " (from {old} to {new})")?,
+                [Some(old), None] => write!(f, " (was {old})")?,
+                [None, Some(new)] => write!(f, " (to {new})")?,
+                [None, None] => {}
+            }
+            write!(f, ", which {}.", self.consequence())
+        })
     }
 
     fn deed(&self) -> &'static str {
@@ -102,7 +105,8 @@ impl Finding {
     }
 
     fn warning(&self) -> String {
-        let (who, key) = (excerpt(&self.offender.name(), 64), excerpt(&self.key, 64));
+        let who = self.offender.name();
+        let (who, key) = (excerpt(&who, 64), excerpt(&self.key, 64));
         format!("rollout-guard: {who} {} {key}, which {}. {}", self.deed(), self.consequence(), self.outcome())
     }
 }
@@ -114,20 +118,23 @@ pub(super) fn warnings(findings: &[&Finding], release: Option<String>) -> Vec<St
 }
 
 pub(super) fn denial(findings: &[&Finding], release: Option<String>) -> String {
-    let mut lines: Vec<_> = findings.iter().take(MAX_LISTED).map(|finding| finding.story()).collect();
-    if findings.len() > MAX_LISTED {
-        lines.push(format!("The write loses {} besides.", count(findings.len() - MAX_LISTED, "key")));
+    let mut text = String::with_capacity(1000);
+    let mut line = |line: fmt::Arguments| writeln!(text, "{line}").expect("a String takes any write");
+    let (listed, unlisted) = findings.split_at(findings.len().min(MAX_LISTED));
+    listed.iter().for_each(|finding| line(format_args!("{}", finding.story())));
+    if !unlisted.is_empty() {
+        line(format_args!("The write loses {} besides.", count(unlisted.len(), "key")));
     }
-    for finding in findings {
-        let fix = format!("Fix: {}", finding.hint);
-        if !lines.contains(&fix) {
-            lines.push(fix);
+    for (place, finding) in listed.iter().enumerate() {
+        if listed[..place].iter().all(|earlier| earlier.hint != finding.hint) {
+            line(format_args!("Fix: {}", finding.hint));
         }
     }
     if let Some(command) = release {
-        lines.extend(["To make this change on purpose, run this first:".to_owned(), command]);
+        line(format_args!("To make this change on purpose, run this first:\n{command}"));
     }
-    lines.join("\n")
+    text.pop();
+    text
 }
 
 /// The command that makes the refused change to the markers, after which the write has nothing left to lose.
@@ -137,9 +144,12 @@ pub(super) fn release_command(workload: &WorkloadRef, losses: &[&Loss]) -> Optio
     if markers.is_empty() {
         return None;
     }
-    let patch = format!(r#"{{"spec":{{"template":{{"metadata":{{"annotations":{}}}}}}}}}"#, json_line(&markers));
+    let patch = [r#"{"spec":{"template":{"metadata":{"annotations":"#, &json_line(&markers), "}}}}"].concat();
     let target = workload.kubectl_arguments();
-    Some(format!("kubectl patch {target} --field-manager={RELEASE_MANAGER} --type=merge -p {}", shell_word(&patch)))
+    Some(
+        ["kubectl patch ", &target, " --field-manager=", RELEASE_MANAGER, " --type=merge -p ", &shell_word(&patch)]
+            .concat(),
+    )
 }
 
 impl WorkloadRef {

@@ -1,35 +1,36 @@
 //! Who made a write, and whose value it cost. A guess that could blame an innocent is worse than none.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
 
 use super::finding::{Evidence, Offender};
 use super::managed_fields::{ManagedFields, Owners, the_only};
 use super::object::Owner;
-use super::text::clip;
-use super::write::{Loss, Place, RESTART_MANAGER, Write};
+use super::text::{clip, shorten};
+use super::write::{Loss, RESTART_MANAGER, Write};
 
 /// A shorter word of an account's name would match by chance.
 const SHORTEST_WORD: usize = 4;
+/// No real name is longer, and comparing longer ones could take minutes.
+const LONGEST_NAME: usize = 253;
 
 /// The evidence in one write. Each piece is read once, and only when a rung of the ladder asks for it.
 pub(super) struct Inquiry<'a> {
     write: &'a Write<'a>,
     pub controller: Option<Owner>,
-    lost_keys: BTreeSet<&'a str>,
+
     old: ManagedFields<'a>,
     new: OnceCell<ManagedFields<'a>>,
-    old_owners: [OnceCell<Owners>; 2],
-    new_owners: [OnceCell<Owners>; 2],
+    old_owners: [OnceCell<Owners<'a>>; 2],
+    new_owners: [OnceCell<Owners<'a>>; 2],
     writer: OnceCell<Option<(String, Evidence)>>,
 }
 
 impl<'a> Inquiry<'a> {
-    pub fn open(write: &'a Write<'a>, losses: &'a [Loss]) -> Self {
+    pub fn open(write: &'a Write<'a>) -> Self {
         Self {
             write,
             controller: write.old.controller(),
-            lost_keys: losses.iter().map(|loss| &*loss.key).collect(),
+
             old: ManagedFields::of(write.old),
             new: OnceCell::new(),
             old_owners: Default::default(),
@@ -54,11 +55,7 @@ impl<'a> Inquiry<'a> {
 
     /// The managers that owned the lost value.
     pub fn victims(&self, loss: &Loss) -> impl Iterator<Item = &str> {
-        self.owners(&self.old_owners, &self.old, loss.place).of(&loss.key)
-    }
-
-    fn owners<'s>(&'s self, known: &'s [OnceCell<Owners>; 2], fields: &ManagedFields, place: Place) -> &'s Owners {
-        known[place as usize].get_or_init(|| fields.owners(place, |key| self.lost_keys.contains(key)))
+        self.old_owners[loss.place as usize].get_or_init(|| self.old.owners(loss.place)).of(&loss.key)
     }
 
     fn new_fields(&self) -> &ManagedFields<'a> {
@@ -67,9 +64,9 @@ impl<'a> Inquiry<'a> {
 
     fn owner_of_bad_value(&self, loss: &Loss) -> Option<&str> {
         loss.new.as_ref()?;
+        let owners = self.new_owners[loss.place as usize].get_or_init(|| self.new_fields().owners(loss.place));
         // When another webhook changes a value, its entry stays with whoever restarted the workload.
-        the_only(self.owners(&self.new_owners, self.new_fields(), loss.place).of(&loss.key))
-            .filter(|manager| *manager != RESTART_MANAGER)
+        the_only(owners.of(&loss.key)).filter(|manager| *manager != RESTART_MANAGER)
     }
 
     fn find_writer(&self) -> Option<(String, Evidence)> {
@@ -87,9 +84,9 @@ impl<'a> Inquiry<'a> {
         let owner = self.controller.as_ref()?;
         let manager = self.old.owner_of_reference(&owner.uid)?;
         let group = owner.api_version.split_once('/').map_or("", |(group, _)| group);
-        let names = clip(&format!("{manager} {} {group}", owner.kind)).to_lowercase();
-        let account = clip(account).to_lowercase();
+        let names = [manager, &owner.kind, group].map(|name| shorten(name, LONGEST_NAME).to_ascii_lowercase());
+        let account = shorten(account, LONGEST_NAME).to_ascii_lowercase();
         let mut words = account.split(|c: char| !c.is_alphanumeric());
-        words.any(|word| word.len() >= SHORTEST_WORD && names.contains(word)).then_some(manager)
+        words.any(|word| word.len() >= SHORTEST_WORD && names.iter().any(|name| name.contains(word))).then_some(manager)
     }
 }

@@ -33,7 +33,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// The value as one line of JSON that is safe on a terminal too.
 pub fn json_line(value: &impl Serialize) -> String {
-    let line = serde_json::to_string(value).expect("our own types have string keys");
+    // Room for a finding, which would otherwise grow its buffer three times.
+    let mut line = Vec::with_capacity(1000);
+    serde_json::to_writer(&mut line, value).expect("our own types have string keys");
+    let line = String::from_utf8(line).expect("JSON is UTF-8");
     match escape_unsafe(&line, |out, c| write!(out, "\\u{:04x}", u32::from(c))) {
         Cow::Borrowed(_) => line,
         Cow::Owned(escaped) => escaped,
@@ -49,8 +52,11 @@ pub fn shorten(text: &str, bytes: usize) -> Cow<'_, str> {
 }
 
 /// A printable excerpt of at most `bytes`.
-pub fn excerpt(text: &str, bytes: usize) -> String {
-    shorten(&printable(&shorten(text, bytes)), bytes).into_owned()
+pub fn excerpt(text: &str, bytes: usize) -> Cow<'_, str> {
+    match printable(&text[..text.floor_char_boundary(bytes + 4)]) {
+        Cow::Borrowed(plain) => shorten(plain, bytes),
+        Cow::Owned(escaped) => shorten(&escaped, bytes).into_owned().into(),
+    }
 }
 
 /// A value as a finding keeps it.
@@ -86,5 +92,7 @@ mod tests {
     fn a_cut_falls_between_characters() {
         assert_eq!(shorten("ééééé", 8), "éé...");
         assert_eq!(shorten("ééééé", 10), "ééééé");
+        assert_eq!(excerpt("abcde🚀🚀", 5), "ab...");
+        assert_eq!(excerpt("\n\n\n", 5), r"\n...");
     }
 }

@@ -119,7 +119,8 @@ impl Metrics {
     }
 
     pub(super) fn count_finding(&self, finding: &Finding) {
-        let manager = finding.offender.manager.as_deref().map_or("unknown".to_owned(), |name| self.manager_label(name));
+        let manager =
+            finding.offender.manager.as_deref().map_or_else(|| "unknown".to_owned(), |name| self.manager_label(name));
         let (rule, action, dry_run) = (finding.rule.into(), finding.action.into(), finding.dry_run);
         self.findings.get_or_create(&FindingLabels { rule, action, manager, dry_run }).inc();
         if finding.violation {
@@ -130,8 +131,8 @@ impl Metrics {
     fn manager_label(&self, name: &str) -> String {
         let name = excerpt(name, 128);
         let mut known = self.managers.lock();
-        if known.contains(&name) || (known.len() < MAX_MANAGERS && known.insert(name.clone())) {
-            return name;
+        if known.contains(&*name) || (known.len() < MAX_MANAGERS && known.insert(name.to_string())) {
+            return name.into_owned();
         }
         "other".to_owned()
     }

@@ -116,7 +116,7 @@ impl<'a> Rollout<'a> {
         if let Some(finding) = &finding {
             message += &format!(" It was {} by {}.", finding.change, finding.offender.describe());
         }
-        let (offender, hint) = finding.map(|finding| (finding.offender, finding.hint)).unzip();
+        let (offender, hint) = finding.map(|finding| (finding.offender, finding.hint.into_owned())).unzip();
         tell(News::Ended(
             self.place,
             &Outcome { workload: self.workload.reference.clone(), result, message, offender, hint },

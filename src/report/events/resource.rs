@@ -55,7 +55,7 @@ pub(super) fn build(letter: &Letter, replica: &str) -> Event {
         regarding: Some(reference(&workload.api_version, &workload.kind, &workload.name, &workload.uid)),
         related: finding.controller.as_ref().map(|it| reference(&it.api_version, &it.kind, &it.name, &it.uid)),
         reporting_controller: Some(EVENT_CONTROLLER.to_owned()),
-        reporting_instance: Some(excerpt(replica, 128)),
+        reporting_instance: Some(excerpt(replica, 128).into_owned()),
         series: (letter.count > 1).then(|| EventSeries {
             count: letter.count.try_into().unwrap_or(i32::MAX),
             last_observed_time: MicroTime(letter.last_seen),
@@ -78,5 +78,5 @@ fn fight_note(finding: &Finding) -> String {
         FIGHT_WINDOW.as_secs(),
         finding.hint
     );
-    excerpt(&note, MAX_NOTE)
+    excerpt(&note, MAX_NOTE).into_owned()
 }
