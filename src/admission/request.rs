@@ -16,7 +16,7 @@ pub struct NotAReview(String);
 #[derive(Default)]
 pub struct Review<'a> {
     api_version: Option<Cow<'a, str>>,
-    kind: Option<Cow<'a, str>>,
+    kind: Cow<'a, str>,
     request: Request<'a>,
     misread: Option<Misread>,
 }
@@ -49,8 +49,8 @@ impl<'a> Review<'a> {
         });
         match review {
             Err(misread) => Err(NotAReview(misread.to_string())),
-            Ok(review) if review.kind.as_deref() != Some("AdmissionReview") => {
-                Err(NotAReview("its kind is another".into()))
+            Ok(review) if !review.kind.eq_ignore_ascii_case("AdmissionReview") => {
+                Err(NotAReview("its kind is missing or another".into()))
             }
             Ok(review) if review.request.uid.is_empty() => Err(NotAReview("it has no request with a uid".into())),
             Ok(review) => Ok(review),
@@ -61,7 +61,7 @@ impl<'a> Review<'a> {
         let fill = |review: &mut Self, key: &str, reader: &mut Reader<'a>| {
             match key {
                 "apiVersion" => review.api_version = reader.text()?,
-                "kind" => review.kind = reader.text()?,
+                "kind" => text(&mut review.kind, reader)?,
                 "request" => review.request = reader.fields(fill_request)?.unwrap_or_default(),
                 _ => reader.skip()?,
             }
@@ -73,7 +73,9 @@ impl<'a> Review<'a> {
     pub fn judge(self, policy: &Policy, stage: Stage, mode: Mode, now: Timestamp) -> Verdict<'a> {
         let request = self.request;
         let decision = match self.misread {
-            _ if request.operation != "UPDATE" || !request.sub_resource.is_empty() => Ok(Decision::default()),
+            _ if !request.operation.eq_ignore_ascii_case("UPDATE") || !request.sub_resource.is_empty() => {
+                Ok(Decision::default())
+            }
             Some(misread) => Err(misread.into()),
             None => request.judge(policy, stage, mode, now),
         };

@@ -93,6 +93,9 @@ impl Diff {
             bail!("neither {} nor {} holds a Kubernetes object", input::name(&self.old), input::name(&self.new));
         }
 
+        // A render that failed leaves an empty file, which must not pass the gate.
+        ensure!(!new.is_empty() || self.new.is_dir(), "{}: it holds no Kubernetes object", input::name(&self.new));
+
         let (mut compared, mut denied) = (0, 0);
         for new in new.values().flat_map(BTreeMap::values) {
             let Some(old) = old.get(&new.name).map(|namesakes| earlier(new, namesakes)).transpose()?.flatten() else {

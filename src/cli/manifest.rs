@@ -1,6 +1,6 @@
 //! An object from a file, and what it calls itself.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
 use crate::inspect::Kind;
@@ -9,9 +9,17 @@ pub struct Manifest(pub Value);
 
 impl Manifest {
     pub fn new(object: Value) -> Result<Self> {
-        let manifest = Self(object);
-        if manifest.kind().is_empty() || manifest.api_version().is_empty() {
-            bail!("not a Kubernetes object: it lacks its apiVersion or kind");
+        let mut manifest = Self(object);
+        let (api_version, kind) = (manifest.api_version(), manifest.kind());
+        ensure!(
+            !api_version.is_empty() && !kind.is_empty(),
+            "not a Kubernetes object: it lacks its apiVersion or kind"
+        );
+        match Kind::of(api_version, kind) {
+            Some(kind) => manifest.0["kind"] = kind.to_string().into(),
+            // We know every kind of that group, so this is a slip, and skipping it would pass for good news.
+            None if api_version.starts_with("apps/") => bail!("{api_version} has no kind {kind:?}"),
+            None => {}
         }
         Ok(manifest)
     }

@@ -102,16 +102,22 @@ struct Word<T>(T);
 impl<'a, T: Spelled> Deserialize<'a> for Word<T> {
     fn deserialize<D: Deserializer<'a>>(source: D) -> Result<Self, D::Error> {
         struct Reader<T>(PhantomData<T>);
-        impl<T: Spelled> Visitor<'_> for Reader<T> {
+        impl<'a, T: Spelled> Visitor<'a> for Reader<T> {
             type Value = T;
             fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
                 f.write_str("a string")
+            }
+            fn visit_none<E: Error>(self) -> Result<T, E> {
+                Err(E::custom("a value is missing"))
+            }
+            fn visit_some<D: Deserializer<'a>>(self, source: D) -> Result<T, D::Error> {
+                source.deserialize_string(self)
             }
             fn visit_str<E: Error>(self, word: &str) -> Result<T, E> {
                 T::read(word).map_err(E::custom)
             }
         }
-        source.deserialize_string(Reader(PhantomData)).map(Word)
+        source.deserialize_option(Reader(PhantomData)).map(Word)
     }
 }
 

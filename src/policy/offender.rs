@@ -70,6 +70,10 @@ impl<'a> Inquiry<'a> {
     }
 
     fn find_writer(&self) -> Option<(String, Evidence)> {
+        // Any number of writes can lie between two stored versions, and the one that left a trace may be an innocent's.
+        if self.write.request.is_empty() {
+            return None;
+        }
         let traced = self.new_fields().only_writer_since(&self.old).filter(|manager| *manager != RESTART_MANAGER);
         (traced.map(|manager| (clip(manager), Evidence::ManagedFields)))
             .or_else(|| self.infer().map(|manager| (clip(manager), Evidence::Inferred)))

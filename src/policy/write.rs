@@ -14,7 +14,7 @@ pub const RESTART_MANAGER: &str = "kubectl-rollout";
 /// An update, as the API server or two stored versions describe it.
 #[derive(Debug)]
 pub struct Write<'a> {
-    /// The review's uid.
+    /// The review's uid. Two stored versions have none, and no user.
     pub request: &'a str,
     pub group: &'a str,
     pub version: &'a str,

@@ -16,7 +16,7 @@ fn a_mistake_stops_the_start_with_its_file_line_and_cause() {
         ("tolerate:\n  - superseded\n  - extra\n", 3, "unknown effect \"extra\""),
         ("exempt:\n  - user: a\n  - {}\n", 3, "would match every write"),
         ("exempt:\n  - user: a\n  -\n", 3, ""),
-        ("exempt:\n  - namespace: dev\n    manager:\n", 3, ""),
+        ("exempt:\n  - namespace: dev\n    manager:\n", 3, "a value is missing"),
         ("exempt:\n  - namespace: dev\n    manager: ''\n", 3, "no value"),
         ("exempt:\n  - users: a\n", 2, "unknown exemption key \"users\""),
         ("markers:\n  - a b\n", 2, "no annotation key"),

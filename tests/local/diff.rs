@@ -41,3 +41,19 @@ fn two_versions_on_one_side_are_ambiguous() {
     let both = versions("annotations-null").map(|object| yaml(&object)).join("---\n");
     run_with(&[("both.yaml", both.as_bytes())], "diff both.yaml both.yaml").fails_with(&["two versions of Deployment"]);
 }
+
+#[test]
+fn a_writer_that_only_left_a_trace_is_not_blamed() {
+    let [old, new] = versions("removed-with-replicas").map(|object| yaml(&object));
+    let new = new.replace("kind: Deployment", "kind: deployment");
+    let findings = run_with(&[("a", old.as_bytes()), ("b", new.as_bytes())], "diff a b -o json").exits(1).json_lines();
+    assert_eq!(findings[0]["offender"]["manager"], Value::Null);
+}
+
+#[test]
+fn an_empty_file_is_a_new_object_on_the_left_and_a_failed_render_on_the_right() {
+    let [object, _] = versions("annotations-null").map(|object| yaml(&object));
+    let files = [("object.yaml", object.as_bytes()), ("empty.yaml", b"")];
+    run_with(&files, "diff empty.yaml object.yaml").ok();
+    run_with(&files, "diff object.yaml empty.yaml").fails_with(&["empty.yaml"]);
+}

@@ -49,9 +49,19 @@ fn a_bad_file_gets_one_line_that_names_it() {
         text + &format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9))
     });
     let cut_off = &case("first-restart").to_string()[..999];
-    for content in
-        ["", "# nothing\n", "just words", "a: [1\n", "{\"a\": 1}", "\0\0\0", "\x1b[2J: 1", cut_off, &deep, &aliases]
-    {
+    for content in [
+        "",
+        "# nothing\n",
+        "just words",
+        "a: [1\n",
+        "{\"a\": 1}",
+        "apiVersion: apps/v1\nkind: Deploymnet\n",
+        "\0\0\0",
+        "\x1b[2J: 1",
+        cut_off,
+        &deep,
+        &aliases,
+    ] {
         for command in ["check bad.yaml", "scan -f bad.yaml", "wait -f bad.yaml", "diff bad.yaml bad.yaml"] {
             let ran = run_with(&[("bad.yaml", content.as_bytes())], command);
             assert!(!ran.stderr.contains('\x1b'));

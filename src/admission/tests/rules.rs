@@ -53,6 +53,10 @@ fn only_a_real_change_of_the_template_supersedes() {
     with_nulls["request"]["object"]["spec"]["template"]["metadata"]["creationTimestamp"] = Value::Null;
     with_nulls["request"]["object"]["spec"]["template"]["spec"]["volumes"] = Value::Null;
     assert_eq!(effects(&with_nulls), [Effect::RestartCancelled]);
+    assert_eq!(
+        effects(&with_template(json!({"spec": {"terminationGracePeriodSeconds": 30.0}}))),
+        [Effect::RestartCancelled]
+    );
 }
 
 #[test]

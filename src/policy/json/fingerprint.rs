@@ -36,7 +36,8 @@ fn walk(reader: &mut Reader, path: u64, depth: u8, visit: &mut impl FnMut(u64)) 
         }
         Some(b'"') => mix(path, ('"', reader.text()?)),
         _ => match reader.raw()? {
-            Some(scalar) => mix(path, ('0', scalar.0)),
+            // 30 and 30.0 are one number.
+            Some(scalar) => mix(path, ('0', scalar.0.parse().map(f64::to_bits).map_err(|_| scalar.0))),
             None => return Ok(()),
         },
     };
