@@ -1,12 +1,13 @@
 //! kubectl's flags for picking a cluster and a namespace.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
+use super::input;
 use crate::inspect::Cluster;
 
 #[derive(Args)]
@@ -38,16 +39,26 @@ impl Session {
     pub fn scope(&self) -> Option<&str> {
         (!self.all_namespaces).then_some(&self.namespace)
     }
+
+    /// The same, in words.
+    pub fn place(&self) -> String {
+        self.scope().map_or("any namespace".to_owned(), |name| format!("the namespace {name}"))
+    }
 }
 
-pub async fn config_from(path: &Path, context: Option<String>) -> Result<Config> {
+/// Of several files, the first to set something wins.
+pub async fn config_from(paths: &[PathBuf], context: Option<String>) -> Result<Config> {
     let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
-    let load = async { Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await };
-    load.await.map_err(|error| unusable(&path.display(), &error))
+    let load = async {
+        let merged =
+            paths.iter().try_fold(Kubeconfig::default(), |merged, path| merged.merge(Kubeconfig::read_from(path)?))?;
+        Config::from_custom_kubeconfig(merged, &options).await
+    };
+    load.await.map_err(|error| unusable(&format!("the kubeconfig {}", input::names(paths)), &error))
 }
 
 /// A parser's message goes on to quote the file, which holds credentials.
-fn unusable(what: &dyn std::fmt::Display, error: &dyn std::error::Error) -> anyhow::Error {
+fn unusable(what: &str, error: &dyn std::error::Error) -> anyhow::Error {
     anyhow!("cannot use {what}: {}", error.to_string().lines().next().unwrap_or_default())
 }
 
@@ -62,14 +73,25 @@ impl Connection {
     }
 
     async fn config(&self) -> Result<Config> {
-        if let Some(path) = &self.kubeconfig {
-            return config_from(path, self.context.clone()).await;
+        let variable = std::env::var_os("KUBECONFIG").unwrap_or_default();
+        let mut paths: Vec<_> = match &self.kubeconfig {
+            Some(path) => vec![path.clone()],
+            None => std::env::split_paths(&variable).filter(|path| path != "").collect(),
+        };
+        // kubectl passes over a missing file in the list.
+        if paths.iter().any(|path| path.exists()) {
+            paths.retain(|path| path.exists());
+        }
+        if !paths.is_empty() {
+            return config_from(&paths, self.context.clone()).await;
         }
         let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        // A cluster that the user named is never swapped for the pod's own.
-        let is_named = self.context.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
         Config::from_kubeconfig(&options).await.or_else(|error| {
-            Config::incluster().ok().filter(|_| !is_named).ok_or_else(|| unusable(&"the kubeconfig", &error))
+            // A context that the user named is never swapped for the pod's own cluster.
+            Config::incluster()
+                .ok()
+                .filter(|_| self.context.is_none())
+                .ok_or_else(|| unusable("the kubeconfig", &error))
         })
     }
 }

@@ -45,7 +45,7 @@ impl Events {
         let sightings = events::list(&session.cluster, session.scope()).await?;
         let found = judge(&sightings);
         if sightings.is_empty() {
-            let place = session.scope().map_or("any namespace".to_owned(), |name| format!("the namespace {name}"));
+            let place = session.place();
             self.output.summary(&format!("No findings in {place}. Events expire, by default after an hour."))?;
         } else if self.summary {
             self.show(&mut Table::new(&OFFENDERS), &events::by_offender(sightings), offender_row)?;

@@ -135,7 +135,7 @@ impl Serve {
     /// Never the user's current context: a trial must not write to someone's cluster.
     async fn client(&self) -> Result<Option<Client>> {
         let mut config = match &self.kubeconfig {
-            Some(path) => super::connection::config_from(path, None).await?,
+            Some(path) => super::connection::config_from(std::slice::from_ref(path), None).await?,
             None if std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() => return Ok(None),
             None => match Config::incluster() {
                 Ok(config) => config,

@@ -30,7 +30,7 @@ pub struct Wait {
     #[arg(value_name = "KIND/NAME", group = "which")]
     workloads: Vec<String>,
     /// The workloads with these labels
-    #[arg(short = 'l', long, value_name = "LABELS", group = "which")]
+    #[arg(short = 'l', long, value_name = "LABELS", group = "which", conflicts_with = "files")]
     selector: Option<String>,
     /// The workloads in a manifest, or a folder of them. `-` is standard input
     #[arg(short, long = "filename", value_name = "FILE", group = "which")]
@@ -122,6 +122,7 @@ impl Wait {
             }
         }
         ensure!(targets.is_empty() || !self.connection.all_namespaces, "a workload that is named needs -n, not -A");
+        ensure!(targets.is_empty() || self.selector.is_none(), "give names or a selector, not both");
         let before = targets.len();
         for path in &self.files {
             targets.extend(input::read_all::<Target>(path)?);
@@ -142,7 +143,7 @@ impl Wait {
                 wait::select(&session.cluster, &Query::all(*kind, session.scope()).labelled(labels), markers).await?,
             );
         }
-        let place = session.scope().map_or("any namespace".to_owned(), |name| format!("the namespace {name}"));
+        let place = session.place();
         ensure!(!targets.is_empty(), "no workload in {place} has the labels {labels}");
         Ok(targets)
     }

@@ -7,8 +7,11 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
     KeyUsagePurpose,
 };
+use rustls::RootCertStore;
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::CertifiedKey;
 use time::{Duration, OffsetDateTime};
@@ -66,16 +69,23 @@ impl Pair {
         let key =
             PrivateKeyDer::from_pem_slice(self.key.as_bytes()).map_err(|cause| Error::Pem { what: "key", cause })?;
         Ok(Loaded {
-            key: CertifiedKey::from_der(chain, key, &rustls::crypto::aws_lc_rs::default_provider())?.into(),
+            key: CertifiedKey::from_der(chain, key, &default_provider())?.into(),
             expiry: Timestamp::from_second(not_after).unwrap_or(Timestamp::MAX),
         })
     }
 
-    /// Until when this pair can serve under the name, if at all.
-    pub fn serves_until(&self, name: &str) -> Option<Timestamp> {
-        let loaded = self.load().ok()?;
-        let leaf = ParsedCertificate::try_from(loaded.key.end_entity_cert().ok()?).ok()?;
-        rustls::client::verify_server_name(&leaf, &ServerName::try_from(name).ok()?).ok()?;
-        Some(loaded.expiry)
+    /// Until when this pair can serve under the name to callers who trust the bundle, if at all.
+    pub fn serves_until(&self, name: &str, bundle: &str) -> Option<Timestamp> {
+        let Loaded { key, expiry } = self.load().ok()?;
+        let (leaf, intermediates) = key.cert.split_first()?;
+        let leaf = ParsedCertificate::try_from(leaf).ok()?;
+        verify_server_name(&leaf, &ServerName::try_from(name).ok()?).ok()?;
+
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(CertificateDer::pem_slice_iter(bundle.as_bytes()).flatten());
+        let last_second = UnixTime::since_unix_epoch(expiry.as_duration().try_into().ok()?);
+        let algorithms = default_provider().signature_verification_algorithms.all;
+        verify_server_cert_signed_by_trust_anchor(&leaf, &roots, intermediates, last_second, algorithms).ok()?;
+        Some(expiry)
     }
 }

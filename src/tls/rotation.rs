@@ -12,7 +12,7 @@ use super::Error;
 use super::pair::Pair;
 
 const RENEW_BEFORE: SignedDuration = SignedDuration::from_hours(90 * 24);
-const PEM_START: &str = "-----BEGIN";
+const PEM_END: &str = "-----END CERTIFICATE-----";
 
 /// The Secret's data. Its keys are a stored format.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -52,7 +52,7 @@ impl Keyring {
     }
 
     fn serves(&self, name: &str, time: Timestamp) -> bool {
-        self.bundle.contains(PEM_START) && self.current.serves_until(name).is_some_and(|expiry| expiry > time)
+        self.current.serves_until(name, &self.bundle).is_some_and(|expiry| expiry > time)
     }
 
     /// What the Secret should hold now. `in_use` is what this replica serves, and `trusted` says that the callers have
@@ -68,7 +68,9 @@ impl Keyring {
             return Ok(Self { bundle, current, staged: None });
         }
         match &self.staged {
-            Some(staged) if staged.serves_until(name).is_none_or(|expiry| expiry <= now) => self.stage(names, now),
+            Some(staged) if staged.serves_until(name, &self.bundle).is_none_or(|expiry| expiry <= now) => {
+                self.stage(names, now)
+            }
             Some(staged) if trusted => Ok(Self { bundle: self.bundle.clone(), current: staged.clone(), staged: None }),
             None if !self.serves(name, now + RENEW_BEFORE) => self.stage(names, now),
             _ => Ok(self.clone()),
@@ -77,9 +79,9 @@ impl Keyring {
 
     fn stage(&self, names: &[String], now: Timestamp) -> Result<Self, Error> {
         let (staged, ca) = Pair::issue(names, now)?;
-        // With nothing staged the newest CA is the current pair's, and the older ones have served their time.
-        let in_use = self.bundle.rfind(PEM_START).filter(|_| self.staged.is_none()).unwrap_or(0);
-        let bundle = format!("{}\n{ca}", self.bundle[in_use..].trim_end());
+        let in_use =
+            self.bundle.split_inclusive(PEM_END).filter(|ca| self.current.serves_until(&names[0], ca).is_some());
+        let bundle = in_use.map(str::trim).chain([&*ca]).collect::<Vec<_>>().join("\n");
         Ok(Self { bundle, current: self.current.clone(), staged: Some(staged) })
     }
 }
@@ -111,7 +113,7 @@ mod tests {
 
         let staged = step(&first, None, true, 276);
         assert!(staged.current == first.current && staged.bundle.starts_with(&first.bundle));
-        assert_eq!(staged.bundle.matches(PEM_START).count(), 2);
+        assert_eq!(staged.bundle.matches(PEM_END).count(), 2);
         assert!(step(&staged, None, false, 277) == staged);
 
         let second = step(&staged, None, true, 277);
@@ -123,10 +125,13 @@ mod tests {
     }
 
     #[test]
-    fn a_deleted_secret_keeps_the_pair_in_use_and_stages_another() {
+    fn a_deleted_or_damaged_secret_keeps_the_pair_in_use_and_stages_another() {
         let first = first();
         let restored = step(&Keyring::default(), Some(&first), true, 1);
         assert!(restored.current == first.current && restored.staged.is_some());
+
+        let with_another_ca = Keyring { bundle: self::first().bundle, ..first.clone() };
+        assert!(step(&with_another_ca, Some(&first), true, 1).bundle.starts_with(&first.bundle));
     }
 
     #[test]

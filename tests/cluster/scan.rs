@@ -109,7 +109,10 @@ fn scan_keeps_kubectls_habits_and_owns_up_to_gaps() {
     (0..520).for_each(|number| _ = cluster.workload("shop", "Deployment", &format!("web-{number}")).create());
 
     cluster.sh("rollout-guard scan").ok().says(&["0 workloads scanned"]);
-    cluster.sh("rollout-guard scan --context shop").ok().says(&["520 workloads scanned"]);
+    cluster
+        .sh("KUBECONFIG=missing:$KUBECONFIG rollout-guard scan --context shop")
+        .ok()
+        .says(&["520 workloads scanned"]);
     cluster.sh("rollout-guard scan -n shpo").fails_with(&["shpo", "not found"]);
     cluster.sh("rollout-guard scan --context nowhere").fails_with(&["nowhere"]);
     let plugin = "mkdir bin && ln -s $(command -v rollout-guard) bin/kubectl-rollout_guard && PATH=$PWD/bin:$PATH kubectl rollout-guard";

@@ -59,6 +59,7 @@ fn usage_mistakes_exit_with_2() {
         run_with(&[], command).fails_with(&["kubeconfig"]);
     }
     run_with(&[], "wait web").fails_with(&["KIND/NAME"]);
+    run_with(&[], "wait deploy web -l app=db --restart").fails_with(&["not both"]);
     run_with(&[], "wait job/web").fails_with(&["use deployment, daemonset or statefulset"]);
     run_with(&[], "wait deploy/web --timeout 30").exits(2).says(&["with its unit"]);
     run_with(&[], "completions bash").ok().says(&["--all-namespaces"]);

@@ -81,7 +81,7 @@ impl Wait<'_> {
             };
             let message = match standing.ending {
                 Some(_) => standing.message,
-                None => format!("Still not done after {:?}. {}", self.timeout, standing.message),
+                None => format!("The time is up. {}", standing.message),
             };
             rollout
                 .tell(Standing { ending: standing.ending.or(Some(Ending::Timeout)), message, ..standing }, &mut tell)
