@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::harness::{Authority, Cluster, Install, NAMESPACE, Workload, during, until};
+use crate::harness::{Authority, Cluster, Guard, Install, NAMESPACE, ROOT, Workload, during, until};
 use crate::scene::{guarded_write, restarted};
 
 const HOST: &str = "rollout-guard.rollout-guard.svc";
@@ -26,17 +26,15 @@ fn secret(name: &str, authority: &Authority, days: i64) -> Value {
 
 /// Waits until both replicas serve another certificate than `before`, with writes on new connections all the while.
 fn rotate_under_load(cluster: &Cluster, install: &Install, web: &Workload, before: &Value) {
-    let served = |replica: &crate::harness::Guard| replica.process.stderr().matches("serving a certificate").count();
-    let counts: Vec<_> = install.replicas.iter().map(served).collect();
+    let serves_its_second = |replica: &Guard| replica.process.stderr().matches("serving a certificate").count() == 2;
     let rotation = || {
         until("the rotation", || stored(cluster)["tls.crt"].as_str().is_some_and(|now| before["tls.crt"] != now));
-        until("the replicas", || install.replicas.iter().zip(&counts).all(|(replica, count)| served(replica) > *count));
+        until("the replicas", || install.replicas.iter().all(serves_its_second));
         std::thread::sleep(std::time::Duration::from_secs(1));
     };
     let replies = during(rotation, || {
         // An open connection would hide a certificate that is not trusted.
-        install.service.drop_connections();
-        std::thread::sleep(std::time::Duration::from_millis(50));
+        install.service.retire_connections();
         guarded_write(web)
     });
     assert!(replies.len() > 20);
@@ -95,7 +93,7 @@ fn a_secret_of_ones_own_is_served_and_left_alone() {
     let authority = Authority::named("mine");
     cluster.namespace(NAMESPACE, "");
     cluster.api.send("POST", SECRETS, &secret("rollout-guard-own-tls", &authority, 20)).ok();
-    let values = format!("-f {}/certs/bring-your-own.yaml", crate::harness::ROOT);
+    let values = format!("-f {ROOT}/certs/bring-your-own.yaml");
     let ca = cluster.file("ca.crt", authority.pem());
     let _install =
         Install::start(&cluster, "staging", &format!("{values} --set-file certificates.caBundle={}", ca.display()));

@@ -52,4 +52,7 @@ fn an_installed_guard_answers_the_dry_run_first() {
         sync_and_restart(&cluster, mode);
         kubectl_diff(&cluster, mode, "web", "").exits(code).says(&[says]);
     }
+    let strict =
+        "KUBECTL_EXTERNAL_DIFF='rollout-guard diff' kubectl diff -n repair -f manifest.yaml --warnings-as-errors";
+    assert_ne!(cluster.sh(strict).code, Some(0));
 }

@@ -110,6 +110,21 @@ fn with_the_guard_down_only_staging_blocks_and_only_guarded_writes() {
 
 #[test]
 #[ignore = "needs a control plane"]
+fn the_emergency_switch_holds_until_the_next_upgrade() {
+    let cluster = Cluster::without_controllers("");
+    let install = Install::start(&cluster, "staging", "");
+    cluster.await_probe("", &["in enforce"]);
+
+    cluster.sh("kubectl delete validatingwebhookconfiguration,mutatingwebhookconfiguration rollout-guard").ok();
+    cluster.await_probe("", &[]);
+    cluster.sh("rollout-guard doctor -n probe").exits(1).says(&["missing"]);
+
+    install.upgrade("staging", "");
+    cluster.await_probe("", &["in enforce"]);
+}
+
+#[test]
+#[ignore = "needs a control plane"]
 fn a_rolling_restart_under_load_fails_no_call() {
     let cluster = Cluster::without_controllers("");
     let mut install = Install::start(&cluster, "staging", "");

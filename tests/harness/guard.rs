@@ -87,8 +87,11 @@ impl Guard {
         Client::new(&self.url(), &self.ca())
     }
 
+    /// The sum of the samples whose series starts with this.
     pub fn metric(&self, name: &str) -> f64 {
-        self.admin.fetch("/metrics").metric(&format!("rollout_guard_{name}"), &[])
+        let (page, series) = (self.admin.fetch("/metrics").text, format!("rollout_guard_{name}"));
+        let samples = page.lines().filter(|line| line.starts_with(&series));
+        samples.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     }
 
     /// Has the API server send every update in namespaces labelled with a mode, unfiltered and failing closed.

@@ -108,11 +108,4 @@ impl Reply {
         assert!(self.code < 300, "{self:?}");
         serde_json::from_str(&self.text).unwrap()
     }
-
-    /// The sum of the samples in a Prometheus page that start with `series` and hold all `labels`.
-    pub fn metric(&self, series: &str, labels: &[&str]) -> f64 {
-        let samples =
-            self.text.lines().filter(|line| line.starts_with(series) && labels.iter().all(|it| line.contains(it)));
-        samples.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
-    }
 }

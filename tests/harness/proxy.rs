@@ -2,13 +2,15 @@
 
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
+use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
 
 #[derive(Default)]
 struct State {
     backends: Vec<u16>,
-    open: Vec<TcpStream>,
+    /// Each caller, its backend, and the thread that ends when the caller has closed.
+    open: Vec<(TcpStream, TcpStream, JoinHandle<()>)>,
 }
 
 pub struct Proxy {
@@ -28,9 +30,9 @@ impl Proxy {
                 let mut state = state.lock();
                 let port = turn.checked_rem(state.backends.len()).map(|index| state.backends[index]);
                 let Some(Ok(backend)) = port.map(|port| TcpStream::connect(("127.0.0.1", port))) else { continue };
-                pipe(&caller, &backend);
+                let sending = pipe(&caller, &backend);
                 pipe(&backend, &caller);
-                state.open.extend([caller, backend]);
+                state.open.push((caller, backend, sending));
             }
         });
         proxy
@@ -42,17 +44,28 @@ impl Proxy {
     }
 
     pub fn drop_connections(&self) {
-        self.state.lock().open.drain(..).for_each(|stream| _ = stream.shutdown(Shutdown::Both));
+        for (caller, backend, _) in self.state.lock().open.drain(..) {
+            _ = [caller, backend].map(|stream| stream.shutdown(Shutdown::Both));
+        }
+    }
+
+    /// Closes the connections and waits until each caller has noticed, so that its next call does not fail on one.
+    pub fn retire_connections(&self) {
+        let open = std::mem::take(&mut self.state.lock().open);
+        for (caller, _, sending) in open {
+            _ = caller.shutdown(Shutdown::Write);
+            sending.join().unwrap();
+        }
     }
 }
 
-fn pipe(from: &TcpStream, to: &TcpStream) {
+fn pipe(from: &TcpStream, to: &TcpStream) -> JoinHandle<()> {
     let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
     _ = to.set_nodelay(true);
     std::thread::spawn(move || {
         _ = std::io::copy(&mut from, &mut to);
         _ = to.shutdown(Shutdown::Write);
-    });
+    })
 }
 
 impl Drop for Proxy {

@@ -131,12 +131,15 @@ fn many_large_bodies_stay_within_the_memory_limit() {
     let guard = Guard::start("");
     assert_eq!(status(&mut stalled(&guard, 8 * MIB + 1, 0)), "413", "the refusal does not wait for the body");
     assert_eq!(guard.client().try_send("POST", "/validate", &vec![b' '; 9 * MIB]).unwrap().code, 413);
+    let mut long_header = connect(guard.port, &guard.ca());
+    write!(long_header, "POST /validate HTTP/1.1\r\nx: {}", "x".repeat(32 << 10)).unwrap();
+    assert_eq!(status(&mut long_header), "431");
 
     let held: Vec<_> = std::thread::scope(|scope| {
         let senders: Vec<_> = (0..24).map(|_| scope.spawn(|| stalled(&guard, 8 * MIB, 8 * MIB - 1))).collect();
         senders.into_iter().map(|sender| sender.join().unwrap()).collect()
     });
-    assert!(guard.admin.fetch("/metrics").metric("rollout_guard_requests_refused_total", &["overloaded"]) >= 20.0);
+    until("all but three to be refused", || guard.metric(r#"requests_refused_total{reason="overloaded"}"#) >= 21.0);
     assert_denies(&guard.client());
     drop(held);
 
