@@ -9,9 +9,10 @@ use serde_json::json;
 use crate::harness::{Cluster, Guard, Process, TlsStream, case, connect, free_port, until};
 use crate::{against, cpu_time, median, quantile, timed};
 
-const ROUNDS: usize = 9;
+/// Many short rounds, so that the loads of one round meet the same noise.
+const ROUNDS: usize = 51;
 const CONNECTIONS: usize = 4;
-const REVIEWS_PER_ROUND: usize = 20_000;
+const REVIEWS_PER_ROUND: usize = 6000;
 /// More than the Event queue holds, so that it stays full and its writer busy.
 const WORKLOADS: usize = 2000;
 
@@ -102,15 +103,21 @@ pub fn cpu_and_memory() {
         on_guard("denied, large", denied, 10, r#""allowed":false"#),
     ];
     let rounds: Vec<_> = (0..ROUNDS).map(|_| loads.each_ref().map(|load| load.round(&guard.ca()))).collect();
-    let cpu: [f64; 5] = std::array::from_fn(|load| median(&rounds.iter().map(|round| round[load]).collect::<Vec<_>>()));
-    for (load, cpu) in loads.iter().zip(cpu) {
+    for (place, load) in loads.iter().enumerate() {
+        let cpu = median(&rounds.iter().map(|round| round[place]).collect::<Vec<_>>());
         println!("{:>14}: {:6} bytes, {cpu:6.1} µs of CPU", load.name, load.requests[0].len());
     }
-    println!("clean / read only:    {}", against(1.5, cpu[1] / cpu[0]));
-    println!("denied / read only:   {}", against(2.5, cpu[2] / cpu[0]));
-    println!("clean, large / small:  {}", against(10.0, cpu[3] / cpu[1]));
-    println!("denied, large / small: {}", against(10.0, cpu[4] / cpu[2]));
-    println!("peak MiB:             {}", against(20.0, guard.process.peak_mib().unwrap()));
+    for (load, beside, target) in [(1, 0, 1.5), (2, 0, 2.5), (3, 1, 10.0), (4, 2, 10.0)] {
+        let ratios: Vec<_> = rounds.iter().map(|round| round[load] / round[beside]).collect();
+        let [low, middle, high] = [0.25, 0.5, 0.75].map(|share| quantile(&ratios, share));
+        println!(
+            "{} / {}: {}, quartiles {low:.2} and {high:.2}",
+            loads[load].name,
+            loads[beside].name,
+            against(target, middle)
+        );
+    }
+    println!("peak MiB: {}", against(20.0, guard.process.peak_mib().unwrap()));
     assert!(guard.metric("lines_dropped_total") == 0.0 && guard.metric("events_written_total") > 0.0);
 }
 

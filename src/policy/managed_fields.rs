@@ -26,14 +26,14 @@ struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    fn fill(&mut self, key: &str, reader: &mut Reader<'a>) -> Result<(), Misread> {
+    fn fill(&mut self, key: &str, reader: &mut Reader<'a>, likely: Option<&Self>) -> Result<(), Misread> {
         let field = match key {
             "manager" => return reader.text().map(|manager| self.manager = manager.unwrap_or_default()),
             "operation" => &mut self.operation,
             "apiVersion" => &mut self.api_version,
             "subresource" => &mut self.subresource,
             "time" => &mut self.time,
-            "fieldsV1" => return reader.raw().map(|fields| self.fields = fields),
+            "fieldsV1" => return reader.raw_like(likely.and_then(|it| it.fields)).map(|fields| self.fields = fields),
             _ => return reader.skip(),
         };
         reader.text().map(|text| *field = text)
@@ -74,12 +74,14 @@ impl Owners<'_> {
 }
 
 impl<'a> ManagedFields<'a> {
-    pub fn of(object: &Object<'a>) -> Self {
+    /// Entries that are as in `before` are read faster.
+    pub fn of(object: &Object<'a>, before: Option<&Self>) -> Self {
         let text = object.metadata.managed_fields.map(Raw::get).filter(|text| text.len() <= MAX_BYTES);
         let mut entries = Vec::new();
         let read = Reader::new(text.unwrap_or("null")).array(|reader| {
-            entries
-                .extend(reader.fields(Entry::fill)?.filter(|entry| (1..=MAX_MANAGER).contains(&entry.manager.len())));
+            let likely = before.and_then(|before| before.0.get(entries.len()));
+            let entry = reader.fields(|entry, key, reader| Entry::fill(entry, key, reader, likely))?;
+            entries.extend(entry.filter(|entry| (1..=MAX_MANAGER).contains(&entry.manager.len())));
             Ok(())
         });
         Self(read.map(|()| entries).unwrap_or_default())

@@ -17,7 +17,6 @@ const LONGEST_NAME: usize = 253;
 pub(super) struct Inquiry<'a> {
     write: &'a Write<'a>,
     pub controller: Option<Owner>,
-
     old: ManagedFields<'a>,
     new: OnceCell<ManagedFields<'a>>,
     old_owners: [OnceCell<Owners<'a>>; 2],
@@ -30,8 +29,7 @@ impl<'a> Inquiry<'a> {
         Self {
             write,
             controller: write.old.controller(),
-
-            old: ManagedFields::of(write.old),
+            old: ManagedFields::of(write.old, None),
             new: OnceCell::new(),
             old_owners: Default::default(),
             new_owners: Default::default(),
@@ -59,7 +57,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn new_fields(&self) -> &ManagedFields<'a> {
-        self.new.get_or_init(|| ManagedFields::of(self.write.new))
+        self.new.get_or_init(|| ManagedFields::of(self.write.new, Some(&self.old)))
     }
 
     fn owner_of_bad_value(&self, loss: &Loss) -> Option<&str> {

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::{Raw, skip};
+use super::Raw;
+use super::skip::Skipper;
 
 #[derive(Debug, Clone, Copy, thiserror::Error)]
 #[error("expected {0}")]
@@ -14,11 +15,12 @@ const INVALID: Misread = Misread("valid JSON");
 pub struct Reader<'a> {
     text: &'a str,
     at: usize,
+    skipper: Skipper<'a>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, at: 0 }
+        Self { text, at: 0, skipper: Skipper::new(text.as_bytes()) }
     }
 
     /// Reads a text that is one value and nothing more.
@@ -29,12 +31,12 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn peek(&mut self) -> Option<u8> {
-        self.at = skip::space(self.text.as_bytes(), self.at);
+        self.at = self.skipper.space(self.at);
         self.text.as_bytes().get(self.at).copied()
     }
 
     fn take(&mut self, byte: u8) -> bool {
-        skip::token(self.text.as_bytes(), self.at, byte).map(|next| self.at = next).is_some()
+        self.skipper.token(self.at, byte).map(|next| self.at = next).is_some()
     }
 
     fn expect(&mut self, byte: u8) -> Result<(), Misread> {
@@ -51,7 +53,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn skip(&mut self) -> Result<(), Misread> {
-        self.at = skip::value(self.text.as_bytes(), self.at, 0).ok_or(INVALID)?;
+        self.at = self.skipper.value(self.at, 0).ok_or(INVALID)?;
         Ok(())
     }
 
@@ -67,18 +69,27 @@ impl<'a> Reader<'a> {
         self.span(Self::skip)
     }
 
+    /// The same, at the cost of a comparison if the value is the object `likely`.
+    pub fn raw_like(&mut self, likely: Option<Raw<'a>>) -> Result<Option<Raw<'a>>, Misread> {
+        match likely.filter(|it| it.0.starts_with('{') && self.text[self.at..].starts_with(it.0)) {
+            Some(same) => self.at += same.0.len(),
+            None => return self.raw(),
+        }
+        Ok(likely)
+    }
+
     /// A string, which is borrowed unless it has escapes.
     pub fn text(&mut self) -> Result<Option<Cow<'a, str>>, Misread> {
         if !self.open(b'"', "a string")? {
             return Ok(None);
         }
         let (bytes, start) = (self.text.as_bytes(), self.at);
-        let plain = skip::plain_text(bytes, start);
+        let plain = self.skipper.plain_run(start);
         if bytes.get(plain) == Some(&b'"') {
             self.at = plain + 1;
             return Ok(Some(self.text[start..plain].into()));
         }
-        self.at = skip::string(bytes, plain).ok_or(INVALID)?;
+        self.at = self.skipper.string(plain).ok_or(INVALID)?;
         Raw(&self.text[start - 1..self.at]).parse().map(|text| Some(Cow::Owned(text))).ok_or(Misread("valid Unicode"))
     }
 

@@ -1,114 +1,150 @@
 //! Finds the end of a JSON value, and checks it on the way.
 //!
 //! Nearly all of a review is skipped, so this loop is most of what one costs. It is ours because the skips of
-//! serde_json, jiter and sonic-rs all took over half as long again, which misses the CPU target. It knows only what the
+//! serde_json, jiter and sonic-rs all took over twice as long, which misses the CPU target. It knows only what the
 //! API server usually sends, and leaves the rest to serde_json.
 
 use serde::de::IgnoredAny;
+use wide::u8x16;
 
 /// Below this, recursion gives way to serde_json's loop, which takes any depth.
 const MAX_RECURSION: u8 = 48;
+const BLOCK: usize = 64;
 
-/// The first place at or after `at` that is no white space.
-#[inline]
-pub(super) fn space(text: &[u8], mut at: usize) -> usize {
-    while let Some(b' ' | b'\n' | b'\r' | b'\t') = text.get(at) {
-        at += 1;
-    }
-    at
+/// Each method takes a place in the text and gives a later one, or none if the text is no JSON there.
+pub(super) struct Skipper<'a> {
+    text: &'a [u8],
+    /// A block of the text, and a bit for each of its bytes that can end a string's plain run.
+    /// Most strings are short, so one look at a block serves several.
+    block: usize,
+    stops: u64,
 }
 
-/// The place after `byte`, if that is the next thing in the text.
-#[inline]
-pub(super) fn token(text: &[u8], at: usize, byte: u8) -> Option<usize> {
-    if text.get(at) == Some(&byte) {
-        return Some(at + 1);
-    }
-    let at = space(text, at);
-    (text.get(at) == Some(&byte)).then_some(at + 1)
+/// The quotes, backslashes and control characters in the block at `start`. Past the text's end, every byte is one.
+fn stops(text: &[u8], start: usize) -> u64 {
+    let among = |block: &[u8; BLOCK]| {
+        block.as_chunks().0.iter().rev().fold(0, |found, chunk| {
+            let bytes = u8x16::from_array(*chunk);
+            let control = bytes.min(u8x16::splat(0x1f)).simd_eq(bytes);
+            let stops = control | bytes.simd_eq(u8x16::splat(b'"')) | bytes.simd_eq(u8x16::splat(b'\\'));
+            found << 16 | u64::from(stops.to_bitmask())
+        })
+    };
+    let rest = text.get(start..).unwrap_or_default();
+    rest.first_chunk().map(among).unwrap_or_else(|| {
+        let mut padded = [0; BLOCK];
+        padded[..rest.len()].copy_from_slice(rest);
+        among(&padded)
+    })
 }
 
-/// The first quote, backslash or control character at or after `at`, looking at eight bytes at a time.
-#[inline]
-pub(super) fn plain_text(text: &[u8], mut at: usize) -> usize {
-    const EACH: u64 = u64::MAX / 255;
-    let below = |word: u64, limit: u8| word.wrapping_sub(EACH * u64::from(limit)) & !word;
-    while let Some(bytes) = text.get(at..at + 8) {
-        let word = u64::from_le_bytes(bytes.try_into().expect("eight bytes"));
-        let equal = |byte: u8| below(word ^ (EACH * u64::from(byte)), 1);
-        let found = (below(word, b' ') | equal(b'"') | equal(b'\\')) & (EACH << 7);
-        if found != 0 {
-            return at + found.trailing_zeros() as usize / 8;
+impl<'a> Skipper<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { text, block: 0, stops: stops(text, 0) }
+    }
+
+    /// Over any white space.
+    pub fn space(&self, mut at: usize) -> usize {
+        while let Some(b' ' | b'\n' | b'\r' | b'\t') = self.text.get(at) {
+            at += 1;
         }
-        at += 8;
+        at
     }
-    at + text.iter().skip(at).take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count()
-}
 
-/// The end of the string whose content starts at `at`.
-#[inline]
-pub(super) fn string(text: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at = plain_text(text, at);
-        at += match text.get(at..)? {
-            [b'"', ..] => return Some(at + 1),
-            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-            [b'\\', b'u', digits @ ..] if digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) => 6,
-            _ => return None,
-        };
+    /// Over `byte`, if that is the next thing in the text.
+    #[inline(always)]
+    pub fn token(&self, at: usize, byte: u8) -> Option<usize> {
+        if self.text.get(at) == Some(&byte) {
+            return Some(at + 1);
+        }
+        let at = self.space(at);
+        (self.text.get(at) == Some(&byte)).then_some(at + 1)
     }
-}
 
-/// The end of the value that comes next.
-#[inline]
-pub(super) fn value(text: &[u8], at: usize, depth: u8) -> Option<usize> {
-    match text.get(at..)? {
-        [b'"', ..] => string(text, at + 1),
-        [b'{', b'}', ..] => Some(at + 2),
-        [b'{', ..] if depth < MAX_RECURSION => object(text, at + 1, depth + 1),
-        _ => other(text, at, depth),
-    }
-}
-
-fn object(text: &[u8], mut at: usize, depth: u8) -> Option<usize> {
-    if let Some(end) = token(text, at, b'}') {
-        return Some(end);
-    }
-    loop {
-        at = string(text, token(text, at, b'"')?)?;
-        at = value(text, token(text, at, b':')?, depth)?;
-        match token(text, at, b',') {
-            Some(next) => at = next,
-            None => return token(text, at, b'}'),
+    /// To the next quote, backslash or control character.
+    #[inline(always)]
+    pub fn plain_run(&mut self, mut at: usize) -> usize {
+        loop {
+            let offset = at.wrapping_sub(self.block);
+            if offset < BLOCK {
+                match self.stops >> offset {
+                    0 => at = self.block + BLOCK,
+                    ahead => return at + ahead.trailing_zeros() as usize,
+                }
+            }
+            self.block = at - at % BLOCK;
+            self.stops = stops(self.text, self.block);
         }
     }
-}
 
-fn array(text: &[u8], mut at: usize, depth: u8) -> Option<usize> {
-    if let Some(end) = token(text, at, b']') {
-        return Some(end);
-    }
-    loop {
-        at = value(text, at, depth)?;
-        match token(text, at, b',') {
-            Some(next) => at = next,
-            None => return token(text, at, b']'),
+    /// Over the rest of a string, with its closing quote.
+    #[inline(always)]
+    pub fn string(&mut self, mut at: usize) -> Option<usize> {
+        loop {
+            at = self.plain_run(at);
+            if *self.text.get(at)? == b'"' {
+                return Some(at + 1);
+            }
+            at += match &self.text[at..] {
+                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+                [b'\\', b'u', digits @ ..] if digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) => 6,
+                _ => return None,
+            };
         }
     }
-}
 
-fn other(text: &[u8], at: usize, depth: u8) -> Option<usize> {
-    let rest = &text[at..];
-    let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    match rest {
-        [b' ' | b'\n' | b'\r' | b'\t', ..] => value(text, space(text, at), depth),
-        [b'[', ..] if depth < MAX_RECURSION => array(text, at + 1, depth + 1),
-        [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => Some(at + 4),
-        [b'f', b'a', b'l', b's', b'e', ..] => Some(at + 5),
-        [b'1'..=b'9', ..] if matches!(rest.get(digits), Some(b',' | b'}')) => Some(at + digits),
-        _ => {
-            let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
-            values.next()?.ok().map(|_| at + values.byte_offset())
+    #[inline(always)]
+    pub fn value(&mut self, at: usize, depth: u8) -> Option<usize> {
+        match self.text.get(at..)? {
+            [b'"', ..] => self.string(at + 1),
+            [b'{', b'}', ..] => Some(at + 2),
+            [b'{', ..] if depth < MAX_RECURSION => self.object(at + 1, depth + 1),
+            _ => self.rarer_value(at, depth),
+        }
+    }
+
+    fn object(&mut self, mut at: usize, depth: u8) -> Option<usize> {
+        if let Some(end) = self.token(at, b'}') {
+            return Some(end);
+        }
+        loop {
+            at = self.string(self.token(at, b'"')?)?;
+            at = self.value(self.token(at, b':')?, depth)?;
+            match self.token(at, b',') {
+                Some(next) => at = next,
+                None => return self.token(at, b'}'),
+            }
+        }
+    }
+
+    fn array(&mut self, mut at: usize, depth: u8) -> Option<usize> {
+        if let Some(end) = self.token(at, b']') {
+            return Some(end);
+        }
+        loop {
+            at = self.value(at, depth)?;
+            match self.token(at, b',') {
+                Some(next) => at = next,
+                None => return self.token(at, b']'),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_value(&mut self, at: usize, depth: u8) -> Option<usize> {
+        let rest = &self.text[at..];
+        let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        match rest {
+            [b' ' | b'\n' | b'\r' | b'\t', ..] => self.value(self.space(at), depth),
+            [b'[', ..] if depth < MAX_RECURSION => self.array(at + 1, depth + 1),
+            [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => Some(at + 4),
+            [b'f', b'a', b'l', b's', b'e', ..] => Some(at + 5),
+            [b'0', b',' | b'}', ..] => Some(at + 1),
+            [b'1'..=b'9', ..] if matches!(rest.get(digits), Some(b',' | b'}')) => Some(at + digits),
+            _ => {
+                let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
+                values.next()?.ok().map(|_| at + values.byte_offset())
+            }
         }
     }
 }
@@ -137,7 +173,8 @@ mod tests {
                     _ => text[place] = other as u8,
                 }
             }
-            let is_valid = value(&text, 0, 0).is_some_and(|end| space(&text, end) == text.len());
+            let mut skipper = Skipper::new(&text);
+            let is_valid = skipper.value(0, 0).is_some_and(|end| skipper.space(end) == text.len());
             prop_assert_eq!(is_valid, serde_json::from_slice::<IgnoredAny>(&text).is_ok(), "{}", String::from_utf8_lossy(&text));
         }
     }

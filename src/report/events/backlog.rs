@@ -70,7 +70,7 @@ impl Backlog {
         self.lanes.get(&key)?.series.get(index)
     }
 
-    /// A workload that has Events waiting makes room among its own written ones.
+    /// A workload that has series makes room among its own written ones.
     /// One that has none takes the place of the longest wait, so that a flood leaves the queue open to news.
     fn make_room(&mut self, key: u64) -> bool {
         let lane = self.lanes.get(&key);
