@@ -54,7 +54,7 @@ impl Check {
                 let verdict =
                     Review::read(body.as_bytes())?.judge(&policy, Stage::Validate, Mode::Enforce, Timestamp::now());
                 failures.extend(
-                    verdict.unreadable.map(|cause| format!("{source}: cannot read review {}: {}", index + 1, cause)),
+                    verdict.unreadable.map(|cause| format!("{source}: cannot read review {}: {cause}", index + 1)),
                 );
                 for finding in &verdict.decision.findings {
                     self.output.finding(finding, &format!(" in {source}"))?;

@@ -104,7 +104,7 @@ fn finding_row(Sighting { finding, violation, count, last_seen, .. }: &Sighting)
         finding.reason().to_owned(),
         finding.action.to_string(),
         count.to_string(),
-        manager(finding.offender.manager.as_deref(), finding.offender.proven_manager().is_none()),
+        manager(finding.offender.manager.as_deref(), finding.offender.is_inferred()),
         finding.offender.user.clone(),
     ]
 }

@@ -142,7 +142,7 @@ fn unseen(events: &[String], shown: &mut HashMap<String, u32>, before: &HashMap<
 pub fn by_offender(sightings: Vec<Sighting>) -> Vec<Tally> {
     let mut tallies = BTreeMap::new();
     for Sighting { finding, violation, count, last_seen, .. } in sightings {
-        let is_inferred = finding.offender.manager.is_some() && finding.offender.proven_manager().is_none();
+        let is_inferred = finding.offender.is_inferred();
         let (manager, user) = (finding.offender.manager, finding.offender.user);
         let tally = tallies.entry((manager.clone(), user.clone())).or_insert_with(|| Tally {
             manager,

@@ -114,11 +114,8 @@ impl<'a> Family<'a> {
     }
 
     /// The latest lost restart, if the rollout has settled with pods that are older than it.
-    pub fn reverted_restart(&self, now: Timestamp) -> Option<LostRestart<'a>> {
-        self.lost_restarts(now)
-            .into_iter()
-            .next()
-            .filter(|restart| self.workload.is_settled() && self.survivors(restart) > 0)
+    pub fn reverted_restart<'l>(&self, lost: &'l [LostRestart<'a>]) -> Option<&'l LostRestart<'a>> {
+        lost.first().filter(|restart| self.workload.is_settled() && self.survivors(restart) > 0)
     }
 
     /// When the restart was, and which revisions show it.

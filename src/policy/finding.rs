@@ -98,9 +98,13 @@ pub struct Offender {
 }
 
 impl Offender {
+    pub fn is_inferred(&self) -> bool {
+        self.evidence == Evidence::Inferred
+    }
+
     /// The manager, unless it is only a guess.
     pub fn proven_manager(&self) -> Option<&str> {
-        self.manager.as_deref().filter(|_| self.evidence != Evidence::Inferred)
+        self.manager.as_deref().filter(|_| !self.is_inferred())
     }
 }
 

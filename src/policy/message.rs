@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write};
 
 use super::decision::RELEASE_MANAGER;
-use super::finding::{Action, Change, Effect, Evidence, Finding, Mode, Offender, Rule, WorkloadRef};
+use super::finding::{Action, Change, Effect, Finding, Mode, Offender, Rule, WorkloadRef};
 use super::text::{count, excerpt, json_line, shell_word, shorten};
 use super::write::Loss;
 
@@ -36,7 +36,7 @@ impl Offender {
     }
 
     fn doubt(&self) -> &'static str {
-        if self.evidence == Evidence::Inferred { "probably " } else { "" }
+        if self.is_inferred() { "probably " } else { "" }
     }
 }
 

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::{Check, Observation, Severity};
 use crate::inspect::Kind;
-use crate::inspect::family::Family;
+use crate::inspect::family::{Family, LostRestart};
 use crate::inspect::record::{Revision, Workload};
 use crate::policy::text::{count, excerpt};
 use crate::policy::{Change, WorkloadRef, read_deadline};
@@ -18,11 +18,12 @@ const LONG_PAST: SignedDuration = SignedDuration::from_mins(15);
 type Seen = Option<(Severity, String)>;
 
 pub(super) fn of_workload(family: &Family, now: Timestamp) -> impl Iterator<Item = Observation> {
+    let lost = family.lost_restarts(now);
     let seen = [
-        (Check::RestartReverted, restart_reverted(family, now)),
+        (Check::RestartReverted, restart_reverted(family, &lost)),
         (Check::RestartAtRisk, restart_at_risk(family.workload)),
         (Check::WaitBlind, wait_blind(family.workload)),
-        (Check::IdleReplicasets, idle_replicasets(family, now)),
+        (Check::IdleReplicasets, idle_replicasets(family, &lost)),
     ];
     seen.into_iter().filter_map(|(check, seen)| {
         seen.map(|(severity, message)| Observation {
@@ -34,25 +35,25 @@ pub(super) fn of_workload(family: &Family, now: Timestamp) -> impl Iterator<Item
     })
 }
 
-fn restart_reverted(family: &Family, now: Timestamp) -> Seen {
-    if let Some(restart) = family.reverted_restart(now) {
+fn restart_reverted<'a>(family: &Family<'a>, lost: &[LostRestart<'a>]) -> Seen {
+    if let Some(restart) = family.reverted_restart(lost) {
         let message = format!(
             "{} {} older than that restart. Fix: make the workload's writer keep the marker, then run: kubectl rollout restart {}",
-            family.describe(&restart),
-            family.share(family.survivors(&restart)),
+            family.describe(restart),
+            family.share(family.survivors(restart)),
             family.workload.reference.kubectl_arguments()
         );
         return Some((Severity::Problem, message));
     }
-    let restart = family.lost_restarts(now).into_iter().find(|it| it.twins(family.workload).next().is_some())?;
-    let pods = match family.survivors(&restart) {
+    let restart = lost.iter().find(|it| it.twins(family.workload).next().is_some())?;
+    let pods = match family.survivors(restart) {
         0 if family.pods.is_empty() => "No pod was seen to compare it with.".to_owned(),
         0 => "No pod is older than that restart.".to_owned(),
         older => format!("{} older than that restart, and the rollout has not settled.", family.share(older)),
     };
     Some((
         Severity::Info,
-        format!("{} {pods} Unless a person undid it, the next restart may go the same way.", family.describe(&restart)),
+        format!("{} {pods} Unless a person undid it, the next restart may go the same way.", family.describe(restart)),
     ))
 }
 
@@ -85,9 +86,8 @@ fn wait_blind(workload: &Workload) -> Seen {
     Some((Severity::Info, message))
 }
 
-fn idle_replicasets(family: &Family, now: Timestamp) -> Seen {
+fn idle_replicasets(family: &Family, lost: &[LostRestart]) -> Seen {
     let past = family.revisions.split_last().filter(|_| family.workload.kind == Kind::Deployment)?.1;
-    let lost = family.lost_restarts(now);
     let reverted: HashSet<_> = lost.iter().flat_map(|it| it.twins(family.workload)).map(|it| &it.id).collect();
     let (left, history): (Vec<&Revision>, Vec<&Revision>) =
         past.iter().filter(|revision| revision.pods == 0).partition(|revision| reverted.contains(&revision.id));

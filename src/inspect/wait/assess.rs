@@ -123,9 +123,9 @@ fn reverted(family: &Family, witnessed: &[Witnessed], now: Timestamp) -> Option<
         message: format!("{story} {} older than that restart.", family.share(survivors)),
         lost: Some(marker),
     };
-    if let Some(restart) = family.reverted_restart(now) {
+    if let Some(restart) = family.reverted_restart(&family.lost_restarts(now)) {
         let marker = Marker { key: restart.key.to_owned(), value: restart.value.to_owned(), since: restart.began };
-        return Some(failure(family.describe(&restart), family.survivors(&restart), marker));
+        return Some(failure(family.describe(restart), family.survivors(restart), marker));
     }
     witnessed.iter().filter(|_| family.workload.is_settled()).find_map(|Witnessed { key, value, pods, is_ours }| {
         let current = family.workload.template.marker(key);
