@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::response::Verdict;
 use crate::policy::json::{Misread, Raw, Reader};
-use crate::policy::{Decision, Mode, Object, Policy, Stage, Unreadable, Write, probe};
+use crate::policy::{Caller, Decision, Mode, Object, Policy, Stage, Unreadable, Write, probe};
 
 #[derive(Debug, thiserror::Error)]
 #[error("not an AdmissionReview: {0}")]
@@ -61,7 +61,7 @@ impl<'a> Review<'a> {
         let fill = |review: &mut Self, key: &str, reader: &mut Reader<'a>| {
             match key {
                 "apiVersion" => review.api_version = reader.text()?,
-                "kind" => text(&mut review.kind, reader)?,
+                "kind" => reader.text_into(&mut review.kind)?,
                 "request" => review.request = reader.fields(fill_request)?.unwrap_or_default(),
                 _ => reader.skip()?,
             }
@@ -87,33 +87,29 @@ impl<'a> Review<'a> {
     }
 }
 
-fn text<'a>(field: &mut Cow<'a, str>, reader: &mut Reader<'a>) -> Result<(), Misread> {
-    reader.text().map(|text| *field = text.unwrap_or_default())
-}
-
 impl<'a> Request<'a> {
     /// Just enough to answer.
     fn fill_head(&mut self, key: &str, reader: &mut Reader<'a>) -> Result<(), Misread> {
         match key {
-            "uid" => text(&mut self.uid, reader),
-            "operation" => text(&mut self.operation, reader),
-            "subResource" => text(&mut self.sub_resource, reader),
+            "uid" => reader.text_into(&mut self.uid),
+            "operation" => reader.text_into(&mut self.operation),
+            "subResource" => reader.text_into(&mut self.sub_resource),
             _ => reader.skip(),
         }
     }
 
     fn fill(&mut self, key: &str, reader: &mut Reader<'a>) -> Result<(), Misread> {
         match key {
-            "name" => text(&mut self.name, reader),
-            "namespace" => text(&mut self.namespace, reader),
-            "dryRun" => reader.raw().map(|value| self.dry_run = value.is_some_and(|value| value.get() == "true")),
-            "object" => Object::read(reader).map(|object| self.object = object),
-            "oldObject" => Object::read(reader).map(|object| self.old_object = object),
+            "name" => reader.text_into(&mut self.name),
+            "namespace" => reader.text_into(&mut self.namespace),
+            "dryRun" => reader.is_true().map(|is_true| self.dry_run = is_true),
+            "object" => Object::read(reader, self.old_object.as_ref()).map(|object| self.object = object),
+            "oldObject" => Object::read(reader, self.object.as_ref()).map(|object| self.old_object = object),
             "kind" | "userInfo" | "options" => reader.object(|inner, reader| match (key, &*inner) {
-                ("kind", "group") => text(&mut self.group, reader),
-                ("kind", "version") => text(&mut self.version, reader),
-                ("kind", "kind") => text(&mut self.kind, reader),
-                ("userInfo", "username") => text(&mut self.user, reader),
+                ("kind", "group") => reader.text_into(&mut self.group),
+                ("kind", "version") => reader.text_into(&mut self.version),
+                ("kind", "kind") => reader.text_into(&mut self.kind),
+                ("userInfo", "username") => reader.text_into(&mut self.user),
                 ("userInfo", "groups") => reader.raw().map(|groups| self.groups = groups),
                 ("options", "fieldManager") => reader.text().map(|manager| self.manager = manager),
                 _ => reader.skip(),
@@ -125,7 +121,7 @@ impl<'a> Request<'a> {
     fn judge(&self, policy: &Policy, stage: Stage, mode: Mode, now: Timestamp) -> Result<Decision, Unreadable> {
         let (old, new) = self.old_object.as_ref().zip(self.object.as_ref()).ok_or(Unreadable::Missing)?;
         let write = Write {
-            request: &self.uid,
+            caller: Some(Caller { request: &self.uid, user: &self.user, groups: self.groups }),
             group: &self.group,
             version: &self.version,
             kind: &self.kind,
@@ -133,8 +129,6 @@ impl<'a> Request<'a> {
             name: &self.name,
             old,
             new,
-            user: &self.user,
-            groups: self.groups,
             manager: self.manager.as_deref(),
             dry_run: self.dry_run,
         };

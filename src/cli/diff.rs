@@ -115,7 +115,7 @@ impl Diff {
     fn judge(&self, policy: &Policy, old: &Stored, new: &Stored) -> Result<Decision> {
         let [group, kind, name] = &new.name;
         let write = Write {
-            request: "",
+            caller: None,
             group,
             version: &new.version,
             kind,
@@ -123,8 +123,7 @@ impl Diff {
             name,
             old: &Object::parse(&old.json)?,
             new: &Object::parse(&new.json)?,
-            user: "",
-            groups: None,
+
             manager: self.field_manager.as_deref(),
             dry_run: true,
         };

@@ -73,7 +73,7 @@ fn merge(sightings: impl Iterator<Item = Sighting>) -> Vec<Sighting> {
     let mut by_workload: BTreeMap<_, Vec<Sighting>> = BTreeMap::new();
     for sighting in sightings {
         let known = by_workload.entry(sighting.finding.workload.clone()).or_default();
-        match known.iter_mut().find(|known| sighting.finding.repeats(&known.finding)) {
+        match known.iter_mut().find(|known| sighting.finding.offence() == known.finding.offence()) {
             Some(known) if known.last_seen >= sighting.last_seen => {
                 known.count = known.count.saturating_add(sighting.count)
             }

@@ -88,7 +88,7 @@ impl Outline {
         template.pointer_mut("/metadata/labels").and_then(Value::as_object_mut).map(|it| it.remove(POD_TEMPLATE_HASH));
         let text = template.to_string();
         let outline = || -> Result<_, Unreadable> {
-            let template = Reader::whole(&text, Template::read)?.checked()?;
+            let template = Reader::whole(&text, |reader| Template::read(reader, &Template::default()))?.checked()?;
             Ok(Self {
                 markers: markers.among(template.annotations)?,
                 digest: template.digest(|key| markers.contains(key))?,

@@ -169,9 +169,10 @@ impl<'a> Deserialize<'a> for Exemption {
 
 impl Exemption {
     pub fn covers(&self, write: &Write, offender: &Offender) -> bool {
+        let caller = write.caller.unwrap_or_default();
         self.0.iter().all(|(asks, pattern)| match asks {
-            Trait::User => pattern.matches(write.user),
-            Trait::Group => write
+            Trait::User => pattern.matches(caller.user),
+            Trait::Group => caller
                 .groups
                 .and_then(|groups| groups.find_map(|it| pattern.matches(&it.text()).then_some(())))
                 .is_some(),

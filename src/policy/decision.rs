@@ -40,6 +40,19 @@ struct Hearing<'a> {
     now: Timestamp,
 }
 
+/// The losses that a stage reports, and in the same order their findings.
+#[derive(Default)]
+struct Reported<'a> {
+    losses: Vec<Loss<'a>>,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Reported<'a> {
+    fn iter(&self) -> impl Iterator<Item = (&Loss<'a>, &Finding)> {
+        self.losses.iter().zip(&self.findings)
+    }
+}
+
 impl Policy {
     pub fn judge(&self, write: &Write, stage: Stage, mode: Mode, now: Timestamp) -> Result<Decision, Unreadable> {
         if write.is_never_judged() || (stage == Stage::Mutate && mode != Mode::Repair) {
@@ -54,25 +67,27 @@ impl Policy {
         });
         let undone: Vec<_> = undone.map(|(loss, _)| &*loss.key).collect();
         let mut reported = hearing.weigh(restart_marker::check(&hearing.edit, &self.markers, &undone, now)?);
-        reported.extend(deadlines);
+        reported.losses.extend(deadlines.losses);
+        reported.findings.extend(deadlines.findings);
         Ok(hearing.decide(reported))
     }
 }
 
 impl<'a> Hearing<'a> {
-    /// The losses that this stage reports, each with its finding.
-    fn weigh(&self, losses: Vec<Loss<'a>>) -> Vec<(Loss<'a>, Finding)> {
+    fn weigh(&self, mut losses: Vec<Loss<'a>>) -> Reported<'a> {
         if losses.is_empty() {
-            return Vec::new();
+            return Reported::default();
         }
         let inquiry = Inquiry::open(self.edit.write);
-        losses.into_iter().filter_map(|loss| self.finding(&loss, &inquiry).map(|finding| (loss, finding))).collect()
+        let mut findings = Vec::with_capacity(losses.len());
+        losses.retain(|loss| self.finding(loss, &inquiry).map(|finding| findings.push(finding)).is_some());
+        Reported { losses, findings }
     }
 
     fn finding(&self, loss: &Loss, inquiry: &Inquiry) -> Option<Finding> {
         let write = self.edit.write;
         let offender = inquiry.offender(loss);
-        let is_person = offender.evidence == Evidence::None && write.service_account().is_none();
+        let is_person = offender.evidence == Evidence::None && write.is_by_a_person();
         // That is a person's `kubectl rollout undo`, which a repair would turn into a false "rolled back".
         let may_repair = !(is_person && loss.rule == Rule::RestartMarker) && repair::is_possible(&self.edit, loss);
         let excuse = self.excuse(loss, &offender, inquiry);
@@ -95,16 +110,16 @@ impl<'a> Hearing<'a> {
             mode: self.mode,
             action,
             dry_run: write.dry_run,
-            request: clip(write.request),
+            request: clip(write.caller.unwrap_or_default().request),
             workload: write.workload(),
-            key: clip(&loss.key),
+            key: clip(&*loss.key),
             old: loss.old.as_deref().map(clip),
             new: loss.new.as_deref().map(clip),
             victim: victim.map(clip),
-            hint: hint::for_offender(loss.rule, &offender, is_person).into(),
+            hint: hint::for_offender(loss.rule, &offender, write).into(),
             offender,
             violation: excuse.is_none(),
-            controller: inquiry.controller.clone(),
+            controller: inquiry.controller_reference().map(str::to_owned),
         })
     }
 
@@ -125,9 +140,8 @@ impl<'a> Hearing<'a> {
         }
     }
 
-    fn decide(&self, reported: Vec<(Loss, Finding)>) -> Decision {
-        let (losses, findings): (Vec<_>, Vec<_>) =
-            reported.iter().filter(|(_, finding)| finding.violation).map(|(loss, finding)| (loss, finding)).unzip();
+    fn decide(&self, reported: Reported) -> Decision {
+        let (losses, findings): (Vec<_>, Vec<_>) = reported.iter().filter(|(_, finding)| finding.violation).unzip();
         let mut decision = Decision::default();
         // One stage in one mode treats all violations alike.
         if let Some(first) = findings.first() {
@@ -142,7 +156,7 @@ impl<'a> Hearing<'a> {
                 _ => {}
             }
         }
-        decision.findings = reported.into_iter().map(|(_, finding)| finding).collect();
+        decision.findings = reported.findings;
         decision
     }
 }

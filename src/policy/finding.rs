@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::Hash;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
-
-use super::object::Owner;
 
 /// What the guard does about a violation.
 #[derive(
@@ -57,7 +56,7 @@ pub enum Effect {
 }
 
 /// What the guard did.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, Display, IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Action {
@@ -161,8 +160,9 @@ pub struct Finding {
     /// Whether `enforce` would deny it. An Event carries this as its type.
     #[serde(skip)]
     pub violation: bool,
+    /// The workload's controller reference as JSON, for the Event.
     #[serde(skip)]
-    pub controller: Option<Owner>,
+    pub controller: Option<String>,
 }
 
 fn in_milliseconds<S: Serializer>(time: &Timestamp, out: S) -> Result<S::Ok, S::Error> {
@@ -181,13 +181,9 @@ impl Finding {
         }
     }
 
-    /// Whether this is the same offence on the same workload again, so that one Event can count both.
-    pub fn repeats(&self, earlier: &Self) -> bool {
-        self.key == earlier.key
-            && self.offender.manager == earlier.offender.manager
-            && self.offender.user == earlier.offender.user
-            && (self.reason(), self.action, self.violation) == (earlier.reason(), earlier.action, earlier.violation)
-            && self.workload == earlier.workload
+    /// What a finding shares with its repeats on the same workload, which one Event counts.
+    pub fn offence(&self) -> impl Eq + Hash {
+        (&self.key, &self.offender.manager, &self.offender.user, self.reason(), self.action, self.violation)
     }
 }
 

@@ -1,8 +1,9 @@
 //! The fix for each known offender.
 
 use super::finding::{Offender, Rule};
+use super::write::Write;
 
-pub(super) fn for_offender(rule: Rule, offender: &Offender, is_person: bool) -> &'static str {
+pub(super) fn for_offender(rule: Rule, offender: &Offender, write: &Write) -> &'static str {
     match offender.manager.as_deref() {
         Some("rollouts-controller") => {
             "Upgrade Argo Rollouts to 1.7.2 or later. Until then prefer repair to enforce: its patch also carries replicas."
@@ -34,11 +35,11 @@ pub(super) fn for_offender(rule: Rule, offender: &Offender, is_person: bool) -> 
         Some(manager) if manager.starts_with("kubectl") => {
             "Leave the marker in the pod template: it does no harm there."
         }
-        None if offender.user.is_empty() => {
+        None if write.caller.is_none() => {
             "Render the pod template's `annotations` only when there are some, and never the marker itself; \
              or use server-side apply."
         }
-        None if is_person => {
+        None if write.is_by_a_person() => {
             "Leave the marker in the pod template. To undo a restart on purpose, make the change with \
              --field-manager=rollout-guard-release."
         }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::json::{self, Misread, Raw, Reader};
-use super::object::Object;
+
 use super::write::Place;
 
 /// Longer managedFields are no evidence. etcd stores no object much larger than this.
@@ -14,7 +14,7 @@ const MAX_MANAGER: usize = 512;
 /// What comes before a key in a set of fields.
 const FIELD: &str = "f:";
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Entry<'a> {
     manager: Cow<'a, str>,
     operation: Option<Cow<'a, str>>,
@@ -28,7 +28,7 @@ struct Entry<'a> {
 impl<'a> Entry<'a> {
     fn fill(&mut self, key: &str, reader: &mut Reader<'a>, likely: Option<&Self>) -> Result<(), Misread> {
         let field = match key {
-            "manager" => return reader.text().map(|manager| self.manager = manager.unwrap_or_default()),
+            "manager" => return reader.text_into(&mut self.manager),
             "operation" => &mut self.operation,
             "apiVersion" => &mut self.api_version,
             "subresource" => &mut self.subresource,
@@ -61,6 +61,7 @@ impl<'a> Entry<'a> {
 }
 
 /// The entries of one object. Unreadable ones count as none: they cost evidence, never a verdict.
+#[derive(Debug, Default)]
 pub(super) struct ManagedFields<'a>(Vec<Entry<'a>>);
 
 /// Annotation keys in one place, each with one of its managers, in order.
@@ -74,17 +75,17 @@ impl Owners<'_> {
 }
 
 impl<'a> ManagedFields<'a> {
-    /// Entries that are as in `before` are read faster.
-    pub fn of(object: &Object<'a>, before: Option<&Self>) -> Self {
-        let text = object.metadata.managed_fields.map(Raw::get).filter(|text| text.len() <= MAX_BYTES);
-        let mut entries = Vec::new();
-        let read = Reader::new(text.unwrap_or("null")).array(|reader| {
-            let likely = before.and_then(|before| before.0.get(entries.len()));
+    /// The sets of fields are half of a review, and most are as in `twin`, the object's other version.
+    pub fn read(reader: &mut Reader<'a>, twin: &Self) -> Result<Self, Misread> {
+        let (start, mut entries) = (reader.position(), Vec::new());
+        let read_entry = |reader: &mut Reader<'a>| {
+            let likely = twin.0.get(entries.len());
             let entry = reader.fields(|entry, key, reader| Entry::fill(entry, key, reader, likely))?;
             entries.extend(entry.filter(|entry| (1..=MAX_MANAGER).contains(&entry.manager.len())));
-            Ok(())
-        });
-        Self(read.map(|()| entries).unwrap_or_default())
+            (reader.position() - start < MAX_BYTES).then_some(()).ok_or(Misread("shorter managedFields"))
+        };
+        let read = reader.attempt(|reader| reader.array(read_entry))?;
+        Ok(Self(read.map(|()| entries).unwrap_or_default()))
     }
 
     pub fn has_manager(&self, name: &str) -> bool {
@@ -110,7 +111,7 @@ impl<'a> ManagedFields<'a> {
 
     /// The only manager of the owner reference with this uid.
     pub fn owner_of_reference(&self, uid: &str) -> Option<&str> {
-        let reference = format!(r#"k:{{"uid":"{uid}"}}"#);
+        let reference = [r#"k:{"uid":""#, uid, r#""}"#].concat();
         let path = ["f:metadata", "f:ownerReferences", &reference];
         the_only(self.0.iter().filter(|entry| entry.fields_under(&path).is_some()).map(|entry| &*entry.manager))
     }

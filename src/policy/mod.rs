@@ -31,4 +31,4 @@ pub use object::{Object, Unreadable};
 pub use progress::Progress;
 pub use scale_down_deadline::{DEADLINE_KEYS, read_deadline};
 pub use template::Template;
-pub use write::{RESTART_MANAGER, Write};
+pub use write::{Caller, RESTART_MANAGER, Write};

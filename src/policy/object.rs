@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-
 use super::json::{self, Misread, Raw, Reader};
+use super::managed_fields::ManagedFields;
 use super::template::Template;
 
 /// Bounds the findings, and so the memory, that one review can cause.
@@ -38,33 +37,41 @@ pub(super) struct Metadata<'a> {
     pub deletion_timestamp: Option<Raw<'a>>,
     pub annotations: Option<Raw<'a>>,
     pub owner_references: Option<Raw<'a>>,
-    pub managed_fields: Option<Raw<'a>>,
+    pub managed_fields: ManagedFields<'a>,
 }
 
 /// The object that controls a workload.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Owner {
-    pub api_version: String,
-    pub kind: String,
-    pub name: String,
-    pub uid: String,
-    controller: Option<bool>,
+#[derive(Debug, Default)]
+pub(super) struct Controller<'a> {
+    pub api_version: Cow<'a, str>,
+    pub kind: Cow<'a, str>,
+    pub name: Cow<'a, str>,
+    pub uid: Cow<'a, str>,
+    /// The owner reference, as JSON.
+    pub reference: &'a str,
 }
 
 impl<'a> Object<'a> {
-    pub fn read(reader: &mut Reader<'a>) -> Result<Option<Self>, Misread> {
+    /// `twin` is the object's other version, if that was read first. What the two share is then compared, not parsed.
+    pub fn read(reader: &mut Reader<'a>, twin: Option<&Self>) -> Result<Option<Self>, Misread> {
+        let no_twin = Self::default();
+        let twin = twin.unwrap_or(&no_twin);
         reader.fields(|object: &mut Self, key, reader| {
             match key {
-                "metadata" => object.metadata = reader.fields(Metadata::fill)?.unwrap_or_default(),
+                "metadata" => {
+                    let fill = |metadata: &mut Metadata<'a>, key: &str, reader: &mut _| {
+                        metadata.fill(key, reader, &twin.metadata)
+                    };
+                    object.metadata = reader.fields(fill)?.unwrap_or_default();
+                }
                 "spec" => {
                     let fill = |template: &mut _, key: &str, reader: &mut Reader<'a>| match key {
-                        "template" => Template::read(reader).map(|read| *template = read),
+                        "template" => Template::read(reader, &twin.template).map(|read| *template = read),
                         _ => reader.skip(),
                     };
                     object.template = reader.fields(fill)?.unwrap_or_default();
                 }
-                "status" => object.status = reader.raw()?,
+                "status" => object.status = reader.raw_like(twin.status)?,
                 _ => reader.skip()?,
             }
             Ok(())
@@ -72,11 +79,11 @@ impl<'a> Object<'a> {
     }
 
     pub fn parse(json: &'a str) -> Result<Self, Unreadable> {
-        Reader::whole(json, Self::read)?.ok_or(Unreadable::Missing)
+        Reader::whole(json, |reader| Self::read(reader, None))?.ok_or(Unreadable::Missing)
     }
 
-    pub(super) fn controller(&self) -> Option<Owner> {
-        self.metadata.owner_references?.find_map(|owner| owner.parse().filter(|it: &Owner| it.controller == Some(true)))
+    pub(super) fn controller(&self) -> Option<Controller<'a>> {
+        self.metadata.owner_references?.find_map(Controller::named_by)
     }
 
     /// Whether the object itself carries this annotation.
@@ -86,18 +93,34 @@ impl<'a> Object<'a> {
 }
 
 impl<'a> Metadata<'a> {
-    fn fill(&mut self, key: &str, reader: &mut Reader<'a>) -> Result<(), Misread> {
-        let field = match key {
-            "uid" => &mut self.uid,
-            "resourceVersion" => &mut self.resource_version,
-            "generation" => &mut self.generation,
-            "deletionTimestamp" => &mut self.deletion_timestamp,
-            "annotations" => &mut self.annotations,
-            "ownerReferences" => &mut self.owner_references,
-            "managedFields" => &mut self.managed_fields,
-            _ => return reader.skip(),
-        };
-        reader.raw().map(|value| *field = value)
+    fn fill(&mut self, key: &str, reader: &mut Reader<'a>, twin: &Self) -> Result<(), Misread> {
+        match key {
+            "uid" => self.uid = reader.raw()?,
+            "resourceVersion" => self.resource_version = reader.raw()?,
+            "generation" => self.generation = reader.raw()?,
+            "deletionTimestamp" => self.deletion_timestamp = reader.raw()?,
+            "annotations" => self.annotations = reader.raw_like(twin.annotations)?,
+            "ownerReferences" => self.owner_references = reader.raw_like(twin.owner_references)?,
+            "managedFields" => self.managed_fields = ManagedFields::read(reader, &twin.managed_fields)?,
+            _ => reader.skip()?,
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Controller<'a> {
+    /// Nothing for the reference of a mere owner.
+    fn named_by(reference: Raw<'a>) -> Option<Self> {
+        let mut controls = false;
+        let owner = Reader::new(reference.get()).fields(|owner: &mut Self, key, reader| match key {
+            "apiVersion" => reader.text_into(&mut owner.api_version),
+            "kind" => reader.text_into(&mut owner.kind),
+            "name" => reader.text_into(&mut owner.name),
+            "uid" => reader.text_into(&mut owner.uid),
+            "controller" => reader.is_true().map(|is_true| controls = is_true),
+            _ => reader.skip(),
+        });
+        owner.ok()?.filter(|_| controls).map(|owner| Self { reference: reference.get(), ..owner })
     }
 }
 

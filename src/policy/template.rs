@@ -7,25 +7,31 @@ pub struct Template<'a> {
     pub(super) whole: Option<Raw<'a>>,
     pub(super) metadata: Option<Raw<'a>>,
     pub annotations: Option<Raw<'a>>,
+    labels: Option<Raw<'a>>,
     spec: Option<Raw<'a>>,
-    /// A custom resource's template may have more than `metadata` and `spec`.
+    /// Whether it has more than those three parts, as few templates do.
     has_more: bool,
 }
 
 impl<'a> Template<'a> {
     /// Takes any value. One of the wrong shape matters only if a write changes it: see [`Self::checked`].
-    pub fn read(reader: &mut Reader<'a>) -> Result<Self, Misread> {
+    /// Parts that are as in `twin` are read faster.
+    pub fn read(reader: &mut Reader<'a>, twin: &Self) -> Result<Self, Misread> {
         let mut template = Self::default();
         template.whole = reader.if_object(|key, reader| {
             match &*key {
                 "metadata" => {
-                    template.annotations = None;
-                    template.metadata = reader.if_object(|key, reader| match &*key {
-                        "annotations" => reader.raw().map(|annotations| template.annotations = annotations),
-                        _ => reader.skip(),
+                    (template.annotations, template.labels) = (None, None);
+                    template.metadata = reader.if_object(|key, reader| {
+                        match &*key {
+                            "annotations" => template.annotations = reader.raw_like(twin.annotations)?,
+                            "labels" => template.labels = reader.raw_like(twin.labels)?,
+                            _ => template.has_more |= reader.raw()?.is_some(),
+                        }
+                        Ok(())
                     })?;
                 }
-                "spec" => template.spec = reader.raw()?,
+                "spec" => template.spec = reader.raw_like(twin.spec)?,
                 _ => template.has_more |= reader.raw()?.is_some(),
             }
             Ok(())
@@ -40,10 +46,13 @@ impl<'a> Template<'a> {
 
     /// Whether the two differ in more than the annotations that `skip` picks.
     pub(super) fn differs_from(&self, other: &Self, skip: impl Fn(&str) -> bool) -> Result<bool, Misread> {
-        // The pod spec is most of a template, and in a revert it is the same to the byte.
-        let same_spec = self.spec == other.spec;
-        let digest = |template: &Self| Self { spec: template.spec.filter(|_| !same_spec), ..*template }.digest(&skip);
-        Ok(digest(self)? != digest(other)?)
+        // In a revert the spec and the labels are the same to the byte, and need no hashing.
+        let digest = |one: &Self, other: &Self| {
+            let spec = one.spec.filter(|_| one.spec != other.spec);
+            let labels = one.labels.filter(|_| one.labels != other.labels);
+            Self { spec, labels, ..*one }.digest(&skip)
+        };
+        Ok(digest(self, other)? != digest(other, self)?)
     }
 
     /// A hash of the template without the annotations that `skip` picks.
@@ -58,13 +67,16 @@ impl<'a> Template<'a> {
         if let Some(spec) = self.spec {
             add("template", "spec", spec);
         }
+        if let Some(labels) = self.labels.filter(|labels| labels.get() != "{}") {
+            add("metadata", "labels", labels);
+        }
         json::members(self.whole.filter(|_| self.has_more), |key, value| {
             if key != "metadata" && key != "spec" {
                 add("template", &key, value);
             }
         })?;
-        json::members(self.metadata, |key, value| {
-            if key != "annotations" && value.get() != "{}" {
+        json::members(self.metadata.filter(|_| self.has_more), |key, value| {
+            if key != "annotations" && key != "labels" && value.get() != "{}" {
                 add("metadata", &key, value);
             }
         })?;

@@ -60,8 +60,8 @@ pub fn excerpt(text: &str, bytes: usize) -> Cow<'_, str> {
 }
 
 /// A value as a finding keeps it.
-pub(super) fn clip(text: &str) -> String {
-    shorten(text, MAX_VALUE).into_owned()
+pub(super) fn clip(text: impl AsRef<str> + Into<String>) -> String {
+    if text.as_ref().len() <= MAX_VALUE { text.into() } else { shorten(text.as_ref(), MAX_VALUE).into_owned() }
 }
 
 /// The text as one word of a shell command.

@@ -14,8 +14,8 @@ pub const RESTART_MANAGER: &str = "kubectl-rollout";
 /// An update, as the API server or two stored versions describe it.
 #[derive(Debug)]
 pub struct Write<'a> {
-    /// The review's uid. Two stored versions have none, and no user.
-    pub request: &'a str,
+    /// Two stored versions have none.
+    pub caller: Option<Caller<'a>>,
     pub group: &'a str,
     pub version: &'a str,
     pub kind: &'a str,
@@ -23,12 +23,19 @@ pub struct Write<'a> {
     pub name: &'a str,
     pub old: &'a Object<'a>,
     pub new: &'a Object<'a>,
-    pub user: &'a str,
-    /// The user's groups, as a JSON array.
-    pub groups: Option<Raw<'a>>,
     /// The field manager that the request declares.
     pub manager: Option<&'a str>,
     pub dry_run: bool,
+}
+
+/// The request that makes a write.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Caller<'a> {
+    /// The review's uid.
+    pub request: &'a str,
+    pub user: &'a str,
+    /// The user's groups, as a JSON array.
+    pub groups: Option<Raw<'a>>,
 }
 
 impl Write<'_> {
@@ -45,21 +52,25 @@ impl Write<'_> {
 
     /// The service account's own name, if the user is one.
     pub(super) fn service_account(&self) -> Option<&str> {
-        Some(self.user.strip_prefix("system:serviceaccount:")?.split_once(':')?.1)
+        Some(self.caller?.user.strip_prefix("system:serviceaccount:")?.split_once(':')?.1)
+    }
+
+    pub(super) fn is_by_a_person(&self) -> bool {
+        self.caller.is_some() && self.service_account().is_none()
     }
 
     pub(super) fn workload(&self) -> WorkloadRef {
         let api_version = match self.group {
-            "" => self.version.to_owned(),
-            group => format!("{group}/{}", self.version),
+            "" => clip(self.version),
+            group => clip([group, "/", self.version].concat()),
         };
         WorkloadRef {
-            api_version: clip(&api_version),
+            api_version,
             kind: clip(self.kind),
             namespace: clip(self.namespace),
             name: clip(self.name),
             // An unconditional PUT has no uid of its own.
-            uid: self.old.metadata.uid.map(|uid| clip(&uid.text())).unwrap_or_default(),
+            uid: self.old.metadata.uid.map(|uid| clip(uid.text())).unwrap_or_default(),
         }
     }
 }

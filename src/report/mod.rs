@@ -21,11 +21,11 @@ pub struct Reporter {
 
 impl Reporter {
     /// `line` is the finding as JSON.
-    pub fn report(&self, finding: Finding, line: &str) {
+    pub fn report(&self, finding: Finding, line: String) {
         self.metrics.count_finding(&finding);
         self.lines.push(&[line.as_bytes(), b"\n"]);
         if let Some(events) = self.events.as_ref().filter(|_| !finding.dry_run) {
-            events.record(finding);
+            events.record(finding, line);
         }
     }
 }

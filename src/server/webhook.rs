@@ -64,7 +64,7 @@ impl Webhook {
         if let Some(cause) = verdict.unreadable {
             tracing::warn!("allowed a write whose objects cannot be read: {}", excerpt(&cause.to_string(), 256));
         }
-        for (finding, line) in verdict.decision.findings.into_iter().zip(&verdict.lines) {
+        for (finding, line) in verdict.decision.findings.into_iter().zip(verdict.lines) {
             self.reporter.report(finding, line);
         }
         self.reporter.metrics.count_review(outcome, started.elapsed());

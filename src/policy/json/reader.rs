@@ -69,13 +69,27 @@ impl<'a> Reader<'a> {
         self.span(Self::skip)
     }
 
-    /// The same, at the cost of a comparison if the value is the object `likely`.
+    /// The same, at the cost of a comparison if the value is the object or array `likely`.
     pub fn raw_like(&mut self, likely: Option<Raw<'a>>) -> Result<Option<Raw<'a>>, Misread> {
-        match likely.filter(|it| it.0.starts_with('{') && self.text[self.at..].starts_with(it.0)) {
+        match likely.filter(|it| it.0.starts_with(['{', '[']) && self.text[self.at..].starts_with(it.0)) {
             Some(same) => self.at += same.0.len(),
             None => return self.raw(),
         }
         Ok(likely)
+    }
+
+    /// What `read` makes of the next value. One that it cannot read is skipped.
+    pub fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, Misread>) -> Result<Option<T>, Misread> {
+        let start = self.at;
+        read(self).map(Some).or_else(|_| {
+            self.at = start;
+            self.skip().map(|()| None)
+        })
+    }
+
+    /// How many bytes lie behind the cursor.
+    pub fn position(&self) -> usize {
+        self.at
     }
 
     /// A string, which is borrowed unless it has escapes.
@@ -91,6 +105,15 @@ impl<'a> Reader<'a> {
         }
         self.at = self.skipper.string(plain).ok_or(INVALID)?;
         Raw(&self.text[start - 1..self.at]).parse().map(|text| Some(Cow::Owned(text))).ok_or(Misread("valid Unicode"))
+    }
+
+    /// Reads a string into `field`, where `null` is an empty one.
+    pub fn text_into(&mut self, field: &mut Cow<'a, str>) -> Result<(), Misread> {
+        self.text().map(|text| *field = text.unwrap_or_default())
+    }
+
+    pub fn is_true(&mut self) -> Result<bool, Misread> {
+        Ok(self.raw()? == Some(Raw("true")))
     }
 
     /// `visit` gets each key, and must read or skip its value.

@@ -1,14 +1,13 @@
 //! The Events that wait to be written, and those that may still get repeats. Bounded, and fair between workloads.
 
-use std::collections::{HashMap, VecDeque};
-use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::collections::VecDeque;
 use std::time::Instant;
 
+use foldhash::HashMap;
 use prometheus_client::metrics::counter::Counter;
 
+use super::notice::Notice;
 use super::series::{Delivery, Letter, Series, Topic};
-use crate::policy::Finding;
 
 /// Series in all. The writer clears this many in 20 seconds.
 const MAX_SERIES: usize = 1000;
@@ -25,9 +24,9 @@ struct Lane {
 }
 
 pub(super) struct Backlog {
-    /// By a hash of the workload. Two that collide would only share a lane.
+    /// By the hash of the workload.
     lanes: HashMap<u64, Lane>,
-    hasher: RandomState,
+
     /// Lanes with something to write, which take turns.
     line: VecDeque<u64>,
     size: usize,
@@ -36,22 +35,22 @@ pub(super) struct Backlog {
 
 impl Backlog {
     pub fn new(dropped: Counter) -> Self {
-        Self { lanes: HashMap::new(), hasher: RandomState::new(), line: VecDeque::new(), size: 0, dropped }
+        Self { lanes: HashMap::default(), line: VecDeque::new(), size: 0, dropped }
     }
 
     /// Says whether the writer has new work.
-    pub fn record(&mut self, finding: Finding, now: Instant) -> bool {
+    pub fn record(&mut self, notice: Notice, now: Instant) -> bool {
         let was_idle = self.line.is_empty();
-        let finding = Arc::new(finding);
-        if self.fold(Topic::Finding, finding.clone(), now).is_some_and(|series| series.shows_a_fight()) {
-            self.fold(Topic::Fight, finding, now);
+        let fight = self.fold(Topic::Finding, notice, now).filter(|series| series.shows_a_fight());
+        if let Some(notice) = fight.map(|series| series.notice.clone()) {
+            self.fold(Topic::Fight, notice, now);
         }
         was_idle && !self.line.is_empty()
     }
 
-    fn fold(&mut self, topic: Topic, finding: Arc<Finding>, now: Instant) -> Option<&Series> {
-        let key = self.hasher.hash_one(&finding.workload);
-        let is_repeat = |series: &Series| series.topic == topic && finding.repeats(&series.finding);
+    fn fold(&mut self, topic: Topic, notice: Notice, now: Instant) -> Option<&Series> {
+        let key = notice.workload;
+        let is_repeat = |series: &Series| series.topic == topic && series.notice.offence == notice.offence;
         let known = self.lanes.get(&key).and_then(|lane| lane.series.iter().position(is_repeat));
         if known.is_none() && !self.make_room(key) {
             self.dropped.inc();
@@ -59,9 +58,9 @@ impl Backlog {
         }
         let series = &mut self.lanes.entry(key).or_default().series;
         match known {
-            Some(index) => series[index].repeat(finding, now),
+            Some(index) => series[index].repeat(notice, now),
             None => {
-                series.push(Series::new(topic, finding, now));
+                series.push(Series::new(topic, notice, now));
                 self.size += 1;
             }
         }
@@ -120,7 +119,7 @@ impl Backlog {
     }
 
     pub fn settle(&mut self, letter: &Letter, delivery: Delivery, now: Instant) {
-        let key = self.hasher.hash_one(&letter.finding.workload);
+        let key = letter.notice.workload;
         let series = self.lanes.get_mut(&key).and_then(|lane| lane.series.iter_mut().find(|it| it.id == letter.id));
         if let Some(series) = series {
             self.dropped.inc_by(series.settle(letter, delivery, now));

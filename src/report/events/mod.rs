@@ -3,6 +3,7 @@
 //! kube's `Recorder` is not used: it folds a second offender into the first one's Event, and has no queue or retry.
 
 mod backlog;
+mod notice;
 mod resource;
 mod series;
 
@@ -19,6 +20,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::backlog::Backlog;
+use self::notice::Notice;
 use self::series::{Delivery, Letter};
 use super::Metrics;
 use crate::policy::Finding;
@@ -43,8 +45,9 @@ impl Events {
         Self { backlog: Mutex::new(Backlog::new(metrics.events_dropped.clone())), arrived: Notify::new(), metrics }
     }
 
-    pub(super) fn record(&self, finding: Finding) {
-        if self.backlog.lock().record(finding, Instant::now()) {
+    pub(super) fn record(&self, finding: Finding, line: String) {
+        let notice = Notice::new(finding, line);
+        if self.backlog.lock().record(notice, Instant::now()) {
             self.arrived.notify_one();
         }
     }
@@ -70,13 +73,14 @@ impl Events {
                 continue;
             };
 
-            let (delivery, failure) = post(&client, &letter, replica).await;
+            let finding = letter.notice.open();
+            let (delivery, failure) = post(&client, &letter, &finding, replica).await;
             self.backlog.lock().settle(&letter, delivery, Instant::now());
             if delivery == Delivery::Written {
                 self.metrics.events_written.inc();
             }
             if let Some(failure) = failure.filter(|_| complained.is_none_or(|at| at.elapsed() >= COMPLAIN_EVERY)) {
-                let what = format!("cannot write an Event for {}: {failure}", letter.finding.workload);
+                let what = format!("cannot write an Event for {}: {failure}", finding.workload);
                 tracing::warn!("{}", excerpt(&what, 1024));
                 complained = Some(Instant::now());
             }
@@ -91,12 +95,12 @@ impl Events {
 }
 
 /// One attempt to bring an Event up to date: how it ended, and why if badly.
-async fn post(client: &Client, letter: &Letter, replica: &str) -> (Delivery, Option<String>) {
-    let Some(namespace) = resource::namespace(&letter.finding) else {
+async fn post(client: &Client, letter: &Letter, finding: &Finding, replica: &str) -> (Delivery, Option<String>) {
+    let Some(namespace) = resource::namespace(finding) else {
         return (Delivery::Refused, Some("its namespace is no valid name".to_owned()));
     };
     let events = Api::<Event>::namespaced(client.clone(), namespace);
-    let event = resource::build(letter, replica);
+    let event = resource::build(letter, finding, replica);
     let call = async {
         if !letter.exists {
             match events.create(&PostParams::default(), &event).await {
@@ -106,7 +110,7 @@ async fn post(client: &Client, letter: &Letter, replica: &str) -> (Delivery, Opt
             }
         }
         let series = Patch::Merge(serde_json::json!({ "series": event.series }));
-        events.patch(&resource::name(letter), &PatchParams::default(), &series).await
+        events.patch(&resource::name(letter, finding), &PatchParams::default(), &series).await
     };
     match timeout(CALL_TIMEOUT, call).await {
         Ok(Ok(_)) => (Delivery::Written, None),

@@ -2,10 +2,10 @@
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::events::v1::{Event, EventSeries};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta, OwnerReference};
 
 use super::series::{FIGHT_REPAIRS, FIGHT_WINDOW, Letter, Topic};
-use crate::policy::text::{excerpt, json_line};
+use crate::policy::text::excerpt;
 use crate::policy::{EVENT_ANNOTATION, EVENT_CONTROLLER, Finding, MAX_NOTE, Rule};
 
 /// Where the Event lives, unless the review's namespace could not be part of a URL.
@@ -16,15 +16,14 @@ pub(super) fn namespace(finding: &Finding) -> Option<&str> {
     }
 }
 
-pub(super) fn name(letter: &Letter) -> String {
-    let workload = letter.finding.workload.name.chars().take(200);
+pub(super) fn name(letter: &Letter, finding: &Finding) -> String {
+    let workload = finding.workload.name.chars().take(200);
     let stem: String = workload.map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' }).collect();
     let stem = Some(stem.trim_matches('-')).filter(|stem| !stem.is_empty()).unwrap_or("workload");
     format!("{stem}.{:016x}", letter.id)
 }
 
-pub(super) fn build(letter: &Letter, replica: &str) -> Event {
-    let finding = &*letter.finding;
+pub(super) fn build(letter: &Letter, finding: &Finding, replica: &str) -> Event {
     let workload = &finding.workload;
     let reference = |api_version: &str, kind: &str, name: &str, uid: &str| ObjectReference {
         api_version: Some(api_version.to_owned()),
@@ -35,15 +34,18 @@ pub(super) fn build(letter: &Letter, replica: &str) -> Event {
         ..ObjectReference::default()
     };
     let (reason, note, annotations) = match letter.topic {
-        Topic::Finding => (finding.reason(), finding.note(), Some([(EVENT_ANNOTATION.to_owned(), json_line(finding))])),
+        Topic::Finding => {
+            (finding.reason(), finding.note(), Some([(EVENT_ANNOTATION.to_owned(), letter.notice.line.clone())]))
+        }
         // With no finding attached: its repairs are counted in their own Event.
         Topic::Fight => ("RepairFight", fight_note(finding), None),
     };
+    let controller = finding.controller.as_deref().and_then(|json| serde_json::from_str::<OwnerReference>(json).ok());
     let mut action = finding.action.to_string();
     action[..1].make_ascii_uppercase();
     Event {
         metadata: ObjectMeta {
-            name: Some(name(letter)),
+            name: Some(name(letter, finding)),
             annotations: annotations.map(Into::into),
             ..ObjectMeta::default()
         },
@@ -53,7 +55,7 @@ pub(super) fn build(letter: &Letter, replica: &str) -> Event {
         action: Some(action),
         note: Some(note),
         regarding: Some(reference(&workload.api_version, &workload.kind, &workload.name, &workload.uid)),
-        related: finding.controller.as_ref().map(|it| reference(&it.api_version, &it.kind, &it.name, &it.uid)),
+        related: controller.map(|it| reference(&it.api_version, &it.kind, &it.name, &it.uid)),
         reporting_controller: Some(EVENT_CONTROLLER.to_owned()),
         reporting_instance: Some(excerpt(replica, 128).into_owned()),
         series: (letter.count > 1).then(|| EventSeries {

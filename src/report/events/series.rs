@@ -1,11 +1,11 @@
 //! The repeats of one finding, which share one Event.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use crate::policy::{Action, Finding};
+use super::notice::Notice;
+use crate::policy::Action;
 
 /// An Event's count is written this often at most.
 const UPDATE_EVERY: Duration = Duration::from_secs(5);
@@ -28,7 +28,7 @@ pub(super) enum Topic {
 pub(super) struct Letter {
     pub id: u64,
     pub topic: Topic,
-    pub finding: Arc<Finding>,
+    pub notice: Notice,
     pub count: u32,
     pub last_seen: Timestamp,
     pub exists: bool,
@@ -48,7 +48,7 @@ pub(super) struct Series {
     pub id: u64,
     pub topic: Topic,
     /// The first finding since the last write: a new Event tells its story.
-    pub finding: Arc<Finding>,
+    pub notice: Notice,
     last_seen: Timestamp,
     /// Repeats that the Event shows, and those that it does not show yet.
     written: u32,
@@ -61,16 +61,16 @@ pub(super) struct Series {
 }
 
 impl Series {
-    pub fn new(topic: Topic, finding: Arc<Finding>, now: Instant) -> Self {
-        let (id, last_seen) = (fastrand::u64(..), finding.time);
-        Self { id, topic, finding, last_seen, written: 0, unwritten: 1, due: now, touched: now, burst: (now, 1) }
+    pub fn new(topic: Topic, notice: Notice, now: Instant) -> Self {
+        let (id, last_seen) = (fastrand::u64(..), notice.time);
+        Self { id, topic, notice, last_seen, written: 0, unwritten: 1, due: now, touched: now, burst: (now, 1) }
     }
 
-    pub fn repeat(&mut self, finding: Arc<Finding>, now: Instant) {
-        self.last_seen = finding.time;
+    pub fn repeat(&mut self, notice: Notice, now: Instant) {
+        self.last_seen = notice.time;
         self.touched = now;
         if self.unwritten == 0 {
-            self.finding = finding;
+            self.notice = notice;
             self.due = self.due.max(now);
         }
         self.unwritten = self.unwritten.saturating_add(1);
@@ -79,7 +79,7 @@ impl Series {
 
     /// True once in each window of a fight.
     pub fn shows_a_fight(&self) -> bool {
-        self.topic == Topic::Finding && self.finding.action == Action::Repaired && self.burst.1 == FIGHT_REPAIRS
+        self.topic == Topic::Finding && self.notice.action == Action::Repaired && self.burst.1 == FIGHT_REPAIRS
     }
 
     pub fn is_written(&self) -> bool {
@@ -111,7 +111,7 @@ impl Series {
         Letter {
             id: self.id,
             topic: self.topic,
-            finding: self.finding.clone(),
+            notice: self.notice.clone(),
             count: self.written.saturating_add(self.unwritten),
             last_seen: self.last_seen,
             exists: self.written > 0,

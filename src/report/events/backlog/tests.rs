@@ -2,7 +2,8 @@ use std::time::Duration;
 
 use super::*;
 use crate::admission::cases;
-use crate::policy::Action;
+use crate::policy::text::json_line;
+use crate::policy::{Action, Finding};
 
 struct Bench {
     backlog: Backlog,
@@ -19,7 +20,8 @@ impl Bench {
     fn record(&mut self, workload: impl ToString, manager: impl ToString) {
         let mut finding = self.sample.clone();
         (finding.workload.name, finding.offender.manager) = (workload.to_string(), Some(manager.to_string()));
-        self.backlog.record(finding, self.now);
+        let line = json_line(&finding);
+        self.backlog.record(Notice::new(finding, line), self.now);
     }
 
     fn pass(&mut self, seconds: u64) {
@@ -47,7 +49,10 @@ fn repeats_fold_and_another_offender_does_not() {
         bench.record("web", manager);
     }
     let other = bench.write_all();
-    assert_eq!((other.len(), other[0].exists, other[0].finding.offender.manager.as_deref()), (1, false, Some("flux")));
+    assert_eq!(
+        (other.len(), other[0].exists, other[0].notice.open().offender.manager),
+        (1, false, Some("flux".into()))
+    );
     bench.pass(5);
     let update = bench.write_all().remove(0);
     assert_eq!((update.id, update.exists, update.count), (first.id, true, 3));
@@ -80,7 +85,7 @@ fn a_noisy_workload_waits_its_turn() {
     (0..20_000).for_each(|manager| bench.record("noisy", manager));
     bench.record("quiet", "helm");
     let letters = bench.write_all();
-    assert_eq!(letters[1].finding.workload.name, "quiet");
+    assert_eq!(letters[1].notice.open().workload.name, "quiet");
     assert_eq!(letters.len() as u64 + bench.backlog.dropped.get(), 20_001);
 }
 
@@ -90,7 +95,7 @@ fn a_flood_is_bounded_counted_and_leaves_room_for_news() {
     (0..20_000).for_each(|workload| bench.record(workload, "helm"));
     assert_eq!((bench.backlog.size, bench.backlog.line.len()), (MAX_SERIES, MAX_SERIES));
     assert_eq!(bench.backlog.dropped.get(), 19_000);
-    assert_eq!(bench.write_all().last().unwrap().finding.workload.name, "19999");
+    assert_eq!(bench.write_all().last().unwrap().notice.open().workload.name, "19999");
     bench.pass(3601);
     assert_eq!((bench.backlog.size, bench.backlog.lanes.len(), bench.backlog.dropped.get()), (0, 0, 19_000));
 }
