@@ -43,35 +43,37 @@ type Fill<'a> = fn(&mut Request<'a>, &str, &mut Reader<'a>) -> Result<(), Misrea
 
 impl<'a> Review<'a> {
     pub fn read(body: &'a [u8]) -> Result<Self, NotAReview> {
-        let body = str::from_utf8(body).map_err(|error| NotAReview(error.to_string()))?;
-        let review = Self::read_with(body, Request::fill).or_else(|misread| {
-            Self::read_with(body, Request::fill_head).map(|review| Self { misread: Some(misread), ..review })
-        });
-        match review {
-            Err(misread) => Err(NotAReview(misread.to_string())),
-            Ok(review) if !review.kind.eq_ignore_ascii_case("AdmissionReview") => {
-                Err(NotAReview("its kind is missing or another".into()))
-            }
-            Ok(review) if review.request.uid.is_empty() => Err(NotAReview("it has no request with a uid".into())),
-            Ok(review) => Ok(review),
+        let body = simdutf8::compat::from_utf8(body).map_err(|error| NotAReview(error.to_string()))?;
+        let mut review = Self::default();
+        if let Err(misread) = review.fill(body, Request::fill) {
+            review = Self { misread: Some(misread), ..Self::default() };
+            review.fill(body, Request::fill_head).map_err(|misread| NotAReview(misread.to_string()))?;
         }
+        if !review.kind.eq_ignore_ascii_case("AdmissionReview") {
+            return Err(NotAReview("its kind is missing or another".into()));
+        }
+        if review.request.uid.is_empty() {
+            return Err(NotAReview("it has no request with a uid".into()));
+        }
+        Ok(review)
     }
 
-    fn read_with(body: &'a str, fill_request: Fill<'a>) -> Result<Self, Misread> {
-        let fill = |review: &mut Self, key: &str, reader: &mut Reader<'a>| {
-            match key {
-                "apiVersion" => review.api_version = reader.text()?,
-                "kind" => reader.text_into(&mut review.kind)?,
-                "request" => review.request = reader.fields(fill_request)?.unwrap_or_default(),
-                _ => reader.skip()?,
-            }
-            Ok(())
-        };
-        Reader::whole(body, |reader| reader.fields(fill)).map(Option::unwrap_or_default)
+    fn fill(&mut self, body: &'a str, fill_request: Fill<'a>) -> Result<(), Misread> {
+        Reader::whole(body, |reader| {
+            reader.object(|key, reader| match &*key {
+                "apiVersion" => reader.text().map(|version| self.api_version = version),
+                "kind" => reader.text_into(&mut self.kind),
+                "request" => {
+                    self.request = Request::default();
+                    reader.object(|key, reader| fill_request(&mut self.request, &key, reader))
+                }
+                _ => reader.skip(),
+            })
+        })
     }
 
-    pub fn judge(self, policy: &Policy, stage: Stage, mode: Mode, now: Timestamp) -> Verdict<'a> {
-        let request = self.request;
+    pub fn judge(&self, policy: &Policy, stage: Stage, mode: Mode, now: Timestamp) -> Verdict<'a> {
+        let request = &self.request;
         let decision = match self.misread {
             _ if !request.operation.eq_ignore_ascii_case("UPDATE") || !request.sub_resource.is_empty() => {
                 Ok(Decision::default())
@@ -79,8 +81,8 @@ impl<'a> Review<'a> {
             Some(misread) => Err(misread.into()),
             None => request.judge(policy, stage, mode, now),
         };
-        let mut verdict = Verdict::new(self.api_version, request.uid, decision);
-        if request.dry_run && request.object.is_some_and(|new| new.has_annotation(probe::ANNOTATION)) {
+        let mut verdict = Verdict::new(self.api_version.clone(), request.uid.clone(), decision);
+        if request.dry_run && request.object.as_ref().is_some_and(|new| new.has_annotation(probe::ANNOTATION)) {
             verdict.decision.warnings.push(probe::answer(stage, mode));
         }
         verdict

@@ -14,33 +14,37 @@ const MAX_MANAGER: usize = 512;
 /// What comes before a key in a set of fields.
 const FIELD: &str = "f:";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 struct Entry<'a> {
+    whole: Option<Raw<'a>>,
     manager: Cow<'a, str>,
-    operation: Option<Cow<'a, str>>,
-    api_version: Option<Cow<'a, str>>,
-    subresource: Option<Cow<'a, str>>,
+    operation: Cow<'a, str>,
+    api_version: Cow<'a, str>,
+    subresource: Cow<'a, str>,
     /// UTC in whole seconds, so text order is time order.
-    time: Option<Cow<'a, str>>,
+    time: Cow<'a, str>,
     fields: Option<Raw<'a>>,
 }
 
 impl<'a> Entry<'a> {
-    fn fill(&mut self, key: &str, reader: &mut Reader<'a>, likely: Option<&Self>) -> Result<(), Misread> {
-        let field = match key {
-            "manager" => return reader.text_into(&mut self.manager),
-            "operation" => &mut self.operation,
-            "apiVersion" => &mut self.api_version,
-            "subresource" => &mut self.subresource,
-            "time" => &mut self.time,
-            "fieldsV1" => return reader.raw_like(likely.and_then(|it| it.fields)).map(|fields| self.fields = fields),
-            _ => return reader.skip(),
-        };
-        reader.text().map(|text| *field = text)
+    fn read(reader: &mut Reader<'a>, likely: Option<&Self>) -> Result<Self, Misread> {
+        let mut entry = Self::default();
+        entry.whole = reader.span(|reader| {
+            reader.object(|key, reader| match &*key {
+                "manager" => reader.text_into(&mut entry.manager),
+                "operation" => reader.text_into(&mut entry.operation),
+                "apiVersion" => reader.text_into(&mut entry.api_version),
+                "subresource" => reader.text_into(&mut entry.subresource),
+                "time" => reader.text_into(&mut entry.time),
+                "fieldsV1" => reader.raw_like(likely.and_then(|it| it.fields)).map(|fields| entry.fields = fields),
+                _ => reader.skip(),
+            })
+        })?;
+        Ok(entry)
     }
 
-    fn identity(&self) -> (&str, [Option<&str>; 3]) {
-        (&self.manager, [&self.operation, &self.api_version, &self.subresource].map(Option::as_deref))
+    fn identity(&self) -> [&str; 4] {
+        [&self.manager, &self.operation, &self.api_version, &self.subresource]
     }
 
     fn fields_under(&self, path: &[&str]) -> Option<Raw<'a>> {
@@ -60,9 +64,12 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// The entries of one object. Unreadable ones count as none: they cost evidence, never a verdict.
+/// The entries of one object. Unreadable ones cost evidence, never a verdict.
 #[derive(Debug, Default)]
-pub(super) struct ManagedFields<'a>(Vec<Entry<'a>>);
+pub(super) struct ManagedFields<'a> {
+    entries: Vec<Entry<'a>>,
+    is_unreadable: bool,
+}
 
 /// Annotation keys in one place, each with one of its managers, in order.
 pub(super) struct Owners<'a>(Vec<[Cow<'a, str>; 2]>);
@@ -75,21 +82,29 @@ impl Owners<'_> {
 }
 
 impl<'a> ManagedFields<'a> {
-    /// The sets of fields are half of a review, and most are as in `twin`, the object's other version.
+    /// The entries are half of a review, and most are as in `twin`, the object's other version.
     pub fn read(reader: &mut Reader<'a>, twin: &Self) -> Result<Self, Misread> {
         let (start, mut entries) = (reader.position(), Vec::new());
         let read_entry = |reader: &mut Reader<'a>| {
-            let likely = twin.0.get(entries.len());
-            let entry = reader.fields(|entry, key, reader| Entry::fill(entry, key, reader, likely))?;
-            entries.extend(entry.filter(|entry| (1..=MAX_MANAGER).contains(&entry.manager.len())));
+            // A write adds an entry or empties one, which shifts the others.
+            let mut nearby = twin.entries.iter().skip(entries.len().saturating_sub(1)).take(3);
+            let entry = match nearby.find(|entry| reader.skip_if(entry.whole)) {
+                Some(same) => same.clone(),
+                None => Entry::read(reader, twin.entries.get(entries.len()))?,
+            };
+            if (1..=MAX_MANAGER).contains(&entry.manager.len()) {
+                entries.push(entry);
+            }
             (reader.position() - start < MAX_BYTES).then_some(()).ok_or(Misread("shorter managedFields"))
         };
-        let read = reader.attempt(|reader| reader.array(read_entry))?;
-        Ok(Self(read.map(|()| entries).unwrap_or_default()))
+        Ok(match reader.attempt(|reader| reader.array(read_entry))? {
+            Some(()) => Self { entries, is_unreadable: false },
+            None => Self { entries: Vec::new(), is_unreadable: true },
+        })
     }
 
     pub fn has_manager(&self, name: &str) -> bool {
-        self.0.iter().any(|entry| entry.manager == name)
+        self.entries.iter().any(|entry| entry.manager == name)
     }
 
     pub fn owners(&self, place: Place) -> Owners<'a> {
@@ -98,7 +113,7 @@ impl<'a> ManagedFields<'a> {
             Place::Template => &["f:spec", "f:template", "f:metadata", "f:annotations"],
         };
         let mut owners = Vec::new();
-        for entry in &self.0 {
+        for entry in &self.entries {
             let _unreadable = json::members(entry.fields_under(path), |field, _| {
                 if field.starts_with(FIELD) {
                     owners.push([field, entry.manager.clone()]);
@@ -113,15 +128,19 @@ impl<'a> ManagedFields<'a> {
     pub fn owner_of_reference(&self, uid: &str) -> Option<&str> {
         let reference = [r#"k:{"uid":""#, uid, r#""}"#].concat();
         let path = ["f:metadata", "f:ownerReferences", &reference];
-        the_only(self.0.iter().filter(|entry| entry.fields_under(&path).is_some()).map(|entry| &*entry.manager))
+        the_only(self.entries.iter().filter(|entry| entry.fields_under(&path).is_some()).map(|entry| &*entry.manager))
     }
 
     /// The only manager whose entry was added, grew or was re-dated since `old`.
     ///
     /// An entry that only shrank is a victim's, and one that went back in time is a copy from the writer's cache.
     pub fn only_writer_since(&self, old: &Self) -> Option<&str> {
-        let before: BTreeMap<_, _> = old.0.iter().map(|entry| (entry.identity(), entry)).collect();
-        let of_this_resource = self.0.iter().filter(|entry| entry.subresource.as_deref().unwrap_or("").is_empty());
+        // Every entry would look new.
+        if old.is_unreadable {
+            return None;
+        }
+        let before: BTreeMap<_, _> = old.entries.iter().map(|entry| (entry.identity(), entry)).collect();
+        let of_this_resource = self.entries.iter().filter(|entry| entry.subresource.is_empty());
         let written = of_this_resource.filter(|entry| {
             before
                 .get(&entry.identity())

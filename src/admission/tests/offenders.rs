@@ -50,6 +50,22 @@ fn managed_fields_name_a_writer_only_when_there_is_one() {
 }
 
 #[test]
+fn managed_fields_that_are_damaged_or_too_long_cost_the_evidence_and_not_the_verdict() {
+    let blamed_with = |entry: Value| {
+        let mut review = cases::load(OPERATOR);
+        review["request"]["oldObject"]["metadata"]["managedFields"].as_array_mut().unwrap().push(entry);
+        assert_eq!(enforce(&review).response["allowed"], false);
+        let finding = enforce(&review).findings.remove(0);
+        (finding.offender.manager, finding.victim)
+    };
+    let padded = |bytes: usize| json!({"manager": "other", "fieldsV1": {"f:".repeat(bytes / 2): {}}});
+    assert_eq!(blamed_with(padded(1_000_000)), (Some("agent-operator".into()), Some("kubectl-rollout".into())));
+    for entry in [padded(1 << 20), json!({"manager": 7}), json!([])] {
+        assert_eq!(blamed_with(entry), (None, None));
+    }
+}
+
+#[test]
 fn the_restarter_is_not_blamed_for_a_value_that_another_webhook_changed() {
     let mut review = varied("marker-blanked", json!({"options": null}));
     *entries(&mut review) = review["request"]["oldObject"]["metadata"]["managedFields"].as_array().unwrap().clone();

@@ -130,6 +130,15 @@ proptest! {
     }
 
     #[test]
+    fn it_does_not_matter_which_object_comes_first(review in damaged()) {
+        let mut rest = review.clone();
+        let old = rest["request"].as_object_mut().unwrap().remove("oldObject").unwrap();
+        let old_first = rest.to_string().replacen(r#""request":{"#, &format!(r#""request":{{"oldObject":{old},"#), 1);
+        let verdict = Review::read(old_first.as_bytes()).unwrap().judge(&Policy::default(), Stage::Validate, Mode::Enforce, later());
+        prop_assert_eq!(json!(verdict.decision.findings), json!(enforce(&review).findings));
+    }
+
+    #[test]
     fn damaged_bytes_get_a_refusal_or_an_answer(case: Index, edits in proptest::collection::vec(any::<(Index, u8)>(), 1..4)) {
         let mut body = case.get(&CASES).to_string().into_bytes();
         for (place, byte) in edits {

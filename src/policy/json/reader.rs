@@ -58,7 +58,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The text of the value that `read` reads.
-    fn span(&mut self, read: impl FnOnce(&mut Self) -> Result<(), Misread>) -> Result<Option<Raw<'a>>, Misread> {
+    pub fn span(&mut self, read: impl FnOnce(&mut Self) -> Result<(), Misread>) -> Result<Option<Raw<'a>>, Misread> {
         let is_null = self.peek() == Some(b'n');
         let start = self.at;
         read(self)?;
@@ -71,11 +71,13 @@ impl<'a> Reader<'a> {
 
     /// The same, at the cost of a comparison if the value is the object or array `likely`.
     pub fn raw_like(&mut self, likely: Option<Raw<'a>>) -> Result<Option<Raw<'a>>, Misread> {
-        match likely.filter(|it| it.0.starts_with(['{', '[']) && self.text[self.at..].starts_with(it.0)) {
-            Some(same) => self.at += same.0.len(),
-            None => return self.raw(),
-        }
-        Ok(likely)
+        if self.skip_if(likely) { Ok(likely) } else { self.raw() }
+    }
+
+    /// Steps over the next value if it is spelled just like this object or array.
+    pub fn skip_if(&mut self, likely: Option<Raw>) -> bool {
+        let same = likely.filter(|it| it.0.starts_with(['{', '[']) && self.text[self.at..].starts_with(it.0));
+        same.map(|same| self.at += same.0.len()).is_some()
     }
 
     /// What `read` makes of the next value. One that it cannot read is skipped.
@@ -93,18 +95,31 @@ impl<'a> Reader<'a> {
     }
 
     /// A string, which is borrowed unless it has escapes.
+    #[inline(always)]
     pub fn text(&mut self) -> Result<Option<Cow<'a, str>>, Misread> {
-        if !self.open(b'"', "a string")? {
-            return Ok(None);
+        match self.plain_text() {
+            Some(text) => Ok(Some(text.into())),
+            None => self.rarer_text(),
         }
-        let (bytes, start) = (self.text.as_bytes(), self.at);
-        let plain = self.skipper.plain_run(start);
-        if bytes.get(plain) == Some(&b'"') {
-            self.at = plain + 1;
-            return Ok(Some(self.text[start..plain].into()));
-        }
-        self.at = self.skipper.string(plain).ok_or(INVALID)?;
-        Raw(&self.text[start - 1..self.at]).parse().map(|text| Some(Cow::Owned(text))).ok_or(Misread("valid Unicode"))
+    }
+
+    /// A string with no escapes, as nearly every key is.
+    #[inline(never)]
+    fn plain_text(&mut self) -> Option<&'a str> {
+        let start = self.skipper.token(self.at, b'"')?;
+        let end = self.skipper.plain_run(start);
+        let text = self.text.get(start..end).filter(|_| self.text.as_bytes().get(end) == Some(&b'"'))?;
+        self.at = end + 1;
+        Some(text)
+    }
+
+    #[inline(never)]
+    fn rarer_text(&mut self) -> Result<Option<Cow<'a, str>>, Misread> {
+        let unescape = |raw: Raw| match raw.0.starts_with('"') {
+            true => raw.parse().map(Cow::Owned).ok_or(Misread("valid Unicode")),
+            false => Err(Misread("a string")),
+        };
+        self.raw()?.map(unescape).transpose()
     }
 
     /// Reads a string into `field`, where `null` is an empty one.

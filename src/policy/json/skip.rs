@@ -79,7 +79,7 @@ impl<'a> Skipper<'a> {
 
     /// Over the rest of a string, with its closing quote.
     #[inline(always)]
-    pub fn string(&mut self, mut at: usize) -> Option<usize> {
+    fn string(&mut self, mut at: usize) -> Option<usize> {
         loop {
             at = self.plain_run(at);
             if *self.text.get(at)? == b'"' {

@@ -38,3 +38,43 @@ impl Notice {
         Finding { time: self.time, violation: self.violation, controller: self.controller.clone(), ..finding }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::admission::cases;
+    use crate::policy::text::json_line;
+
+    fn notice(finding: &Finding) -> Notice {
+        Notice::new(finding.clone(), json_line(finding))
+    }
+
+    #[test]
+    fn it_opens_to_the_finding_that_it_was_made_from() {
+        let all = cases::names().into_iter().flat_map(|name| cases::enforce(&cases::load(&name)).findings);
+        let findings: Vec<_> = all.collect();
+        assert!(findings.iter().any(|it| it.controller.is_some()) && findings.iter().any(|it| !it.violation));
+        for mut finding in findings {
+            finding.time = "2027-01-01T00:00:00.123456Z".parse().unwrap();
+            assert_eq!(format!("{:?}", notice(&finding).open()), format!("{finding:?}"));
+        }
+    }
+
+    #[test]
+    fn no_text_of_a_review_makes_it_large() {
+        let long = "x".repeat(100_000);
+        let owner = json!({"apiVersion": long, "kind": long, "name": long, "uid": long, "controller": true});
+        let request = json!({
+            "uid": long, "name": long, "namespace": long, "kind": {"group": long, "version": long, "kind": long},
+            "userInfo": {"username": long}, "options": {"fieldManager": long},
+            "oldObject": {
+                "metadata": {"uid": long, "ownerReferences": [owner]},
+                "spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": long}}}},
+            },
+        });
+        let notice = notice(&cases::enforce(&cases::varied("operator-reverts-daemonset", request)).findings[0]);
+        assert!(notice.line.len() + notice.controller.unwrap_or_default().len() < 12_000);
+    }
+}
