@@ -1,6 +1,6 @@
 //! `rollout-guard diff`
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -60,15 +60,19 @@ impl Keep for Stored {
 
 /// The objects of one side, by name and then by namespace.
 fn side(path: &Path) -> Result<BTreeMap<Name, BTreeMap<String, Stored>>> {
-    let mut side: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+    let mut side: BTreeMap<_, BTreeMap<_, Stored>> = BTreeMap::new();
     for object in input::read_all::<Stored>(path)? {
-        let (json, [_, kind, name]) = (object.json.clone(), object.name.clone());
-        let twin = side.entry(object.name.clone()).or_default().insert(object.namespace.clone(), object);
-        ensure!(
-            twin.is_none_or(|twin| twin.json == json),
-            "{}: it holds two versions of {kind} {name}",
-            input::name(path)
-        );
+        match side.entry(object.name.clone()).or_default().entry(object.namespace.clone()) {
+            Entry::Vacant(place) => _ = place.insert(object),
+            Entry::Occupied(twin) => {
+                let [_, kind, name] = &object.name;
+                ensure!(
+                    twin.get().json == object.json,
+                    "{}: it holds two versions of {kind} {name}",
+                    input::name(path)
+                );
+            }
+        }
     }
     Ok(side)
 }

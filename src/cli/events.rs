@@ -84,7 +84,7 @@ impl Events {
 }
 
 fn judge(sightings: &[Sighting]) -> Found {
-    Found::problem_if(sightings.iter().any(|sighting| sighting.violation))
+    Found::problem_if(sightings.iter().any(|sighting| sighting.finding.violation))
 }
 
 fn in_seconds(time: Timestamp) -> String {
@@ -95,12 +95,12 @@ fn manager(name: Option<&str>, is_inferred: bool) -> String {
     name.map_or("<unknown>".to_owned(), |name| format!("{}{name}", if is_inferred { "probably " } else { "" }))
 }
 
-fn finding_row(Sighting { finding, violation, count, last_seen, .. }: &Sighting) -> Vec<String> {
+fn finding_row(Sighting { finding, count, last_seen, .. }: &Sighting) -> Vec<String> {
     vec![
         in_seconds(*last_seen),
         finding.workload.namespace.clone(),
         finding.workload.kubectl_name(),
-        if *violation { "Warning" } else { "Normal" }.to_owned(),
+        if finding.violation { "Warning" } else { "Normal" }.to_owned(),
         finding.reason().to_owned(),
         finding.action.to_string(),
         count.to_string(),

@@ -175,6 +175,14 @@ impl Cluster {
         }
     }
 
+    /// The JSON of one of the objects, if there is any.
+    pub(super) async fn first(&self, query: &Query) -> Result<Option<String>, Error> {
+        let params = ListParams::default().labels(&query.labels).fields(&query.fields).limit(1);
+        let text = self.text(request(query.kind, query.namespace.as_deref())?.list(&params)).await?;
+        let page: Page = serde_json::from_str(&text)?;
+        Ok(page.items.into_iter().flatten().next().map(|item| item.get().to_owned()))
+    }
+
     pub(super) async fn list<T>(
         &self,
         query: &Query,

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use futures::StreamExt;
 use jiff::Timestamp;
 use k8s_openapi::api::events::v1::Event;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::cluster::Update;
 use super::{Cluster, Error, Kind, Query};
@@ -16,14 +16,23 @@ use crate::policy::{EVENT_ANNOTATION, EVENT_CONTROLLER, Finding, WorkloadRef};
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Sighting {
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "with_violation")]
     pub finding: Finding,
-    pub violation: bool,
     /// How often it happened since the last line about it, so that the counts of all lines add up.
     pub count: u32,
     pub last_seen: Timestamp,
     #[serde(skip)]
     event: String,
+}
+
+fn with_violation<S: Serializer>(finding: &Finding, out: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        #[serde(flatten)]
+        finding: &'a Finding,
+        violation: bool,
+    }
+    Line { finding, violation: finding.violation }.serialize(out)
 }
 
 /// All that one writer did.
@@ -50,13 +59,7 @@ impl Sighting {
         finding.violation = event.type_.as_deref() == Some("Warning");
         let (count, last_seen) =
             event.series.map_or((1, finding.time), |series| (series.count, series.last_observed_time.0));
-        Some(Self {
-            violation: finding.violation,
-            finding,
-            count: count.try_into().ok()?,
-            last_seen,
-            event: event.metadata.uid?,
-        })
+        Some(Self { finding, count: count.try_into().ok()?, last_seen, event: event.metadata.uid? })
     }
 }
 
@@ -106,7 +109,9 @@ pub async fn follow<T>(
     mut show: impl FnMut(Result<Vec<Sighting>, Error>) -> ControlFlow<T>,
 ) -> Result<T, Error> {
     // A watch would wait for a cluster that is not there, and for ever in a namespace that is not.
-    list(cluster, namespace).await?;
+    if cluster.first(&Query::all(Kind::Event, namespace)).await?.is_none() {
+        cluster.ensure_namespace(namespace).await?;
+    }
     let mut shown: HashMap<String, u32> = HashMap::new();
     let mut updates = cluster.watch(&query(namespace, ""));
     loop {
@@ -141,8 +146,8 @@ fn unseen(events: &[String], shown: &mut HashMap<String, u32>, before: &HashMap<
 /// One tally for each field manager and user, with the most violations first.
 pub fn by_offender(sightings: Vec<Sighting>) -> Vec<Tally> {
     let mut tallies = BTreeMap::new();
-    for Sighting { finding, violation, count, last_seen, .. } in sightings {
-        let is_inferred = finding.offender.is_inferred();
+    for Sighting { finding, count, last_seen, .. } in sightings {
+        let (violation, is_inferred) = (finding.violation, finding.offender.is_inferred());
         let (manager, user) = (finding.offender.manager, finding.offender.user);
         let tally = tallies.entry((manager.clone(), user.clone())).or_insert_with(|| Tally {
             manager,

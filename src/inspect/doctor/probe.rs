@@ -66,8 +66,8 @@ impl Doctor<'_> {
             return Ok(Some(given.clone()));
         }
         for kind in Kind::WORKLOADS {
-            let name = |json: &str| serde_json::from_str::<DynamicObject>(json).map(|workload| workload.name_any());
-            if let Some(name) = self.cluster.list(&Query::all(kind, Some(namespace)), name).await?.into_iter().next() {
+            if let Some(json) = self.cluster.first(&Query::all(kind, Some(namespace))).await? {
+                let name = serde_json::from_str::<DynamicObject>(&json)?.name_any();
                 return Ok(Some(Target { kind, name, namespace: None }));
             }
         }
