@@ -13,5 +13,9 @@ pub mod workbench;
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> std::process::ExitCode {
+    #[cfg(feature = "workbench")]
+    if let Some(outcome) = workbench::serve_bare_if_asked() {
+        return outcome;
+    }
     cli::run()
 }

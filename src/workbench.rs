@@ -1,5 +1,6 @@
 //! What the benchmark and the fuzzers need from inside. No stable interface.
 
+use std::process::{ExitCode, Termination};
 use std::sync::{Arc, LazyLock};
 
 use axum::Router;
@@ -7,6 +8,7 @@ use axum::body::Body;
 use axum::routing::post;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::net::TcpListener;
 
@@ -18,15 +20,24 @@ use crate::policy::{MAX_NOTE, MAX_WARNING, Mode, Policy, Stage};
 use crate::server::{self, InFlight, Listener, Shutdown};
 use crate::tls::{CertDir, Serving};
 
+/// `rollout-guard bare PORT CERT_DIR` is the benchmark's baseline. It is in this binary so that both sides of the
+/// comparison run the same machine code.
+pub(crate) fn serve_bare_if_asked() -> Option<ExitCode> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [command, port, cert_dir] = &arguments[..] else { return None };
+    (command == "bare").then(|| serve_bare(port, cert_dir).report())
+}
+
 /// The webhook's own server, with a handler that only reads the body.
-pub fn serve_bare(port: u16, cert_dir: &str) -> anyhow::Result<()> {
+fn serve_bare(port: &str, cert_dir: &str) -> anyhow::Result<()> {
     static IN_FLIGHT: LazyLock<InFlight> = LazyLock::new(InFlight::default);
     let certificate = Arc::new(Serving::default());
     CertDir::open(cert_dir.into(), certificate.clone())?;
     let router =
         Router::new().route("/validate/enforce", post(async |body: Body| IN_FLIGHT.read(body).await.map(|_| "{}")));
     server::runtime()?.block_on(async {
-        let listener = Listener::https(TcpListener::bind(("127.0.0.1", port)).await?, certificate.server_config(None)?);
+        let listener =
+            Listener::https(TcpListener::bind(("127.0.0.1", port.parse()?)).await?, certificate.server_config(None)?);
         Ok(tokio::spawn(listener.serve(router, Shutdown::default())).await?)
     })
 }
@@ -36,6 +47,7 @@ pub fn answer_review(body: &[u8]) {
     static POLICY: LazyLock<Policy> = LazyLock::new(|| Policy { tolerate: Vec::new(), ..Policy::default() });
     for (stage, mode) in [(Stage::Validate, Mode::Enforce), (Stage::Mutate, Mode::Repair)] {
         let Ok(review) = Review::read(body) else { return };
+        serde_json::from_slice::<IgnoredAny>(body).expect("what is read as a review is JSON");
         let verdict = review.judge(&POLICY, stage, mode, Timestamp::MAX);
         assert!(verdict.decision.warnings.iter().all(|it| it.len() <= MAX_WARNING && !it.contains(char::is_control)));
         assert!(verdict.decision.findings.iter().all(|finding| finding.note().len() <= MAX_NOTE));

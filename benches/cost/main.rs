@@ -11,11 +11,6 @@ use harness::Process;
 
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    if let [bare, port, cert_dir] = &arguments[..]
-        && bare == "bare"
-    {
-        return rollout_guard::workbench::serve_bare(port.parse().unwrap(), cert_dir).unwrap();
-    }
     let parts: [(&str, fn()); 5] = [
         ("reviews", reviews::cpu_and_memory),
         ("faults", reviews::under_faults),

@@ -1,16 +1,15 @@
 //! The server's CPU and memory under a stream of reviews.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::Command;
 
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::harness::{Cluster, Guard, Process, TlsStream, case, connect, free_port, until};
+use crate::harness::{Cluster, Guard, Process, TlsStream, case, connect, free_port, rollout_guard, until};
 use crate::{against, cpu_time, median, quantile, timed};
 
 /// Many short rounds, so that the loads of one round meet the same noise.
-const ROUNDS: usize = 51;
+const ROUNDS: usize = 101;
 const CONNECTIONS: usize = 4;
 const REVIEWS_PER_ROUND: usize = 6000;
 /// More than the Event queue holds, so that it stays full and its writer busy.
@@ -57,19 +56,25 @@ struct Load<'a> {
     name: &'a str,
     server: &'a Process,
     port: u16,
+    ca: Vec<u8>,
     requests: Vec<Vec<u8>>,
     expected: &'a str,
 }
 
-impl Load<'_> {
+impl<'a> Load<'a> {
+    fn on(guard: &'a Guard, name: &'a str, (case, expected): (&str, &'a str), times_the_size: usize) -> Self {
+        let requests = requests(case, times_the_size, WORKLOADS);
+        Self { name, server: &guard.process, port: guard.port, ca: guard.ca(), requests, expected }
+    }
+
     /// The server's CPU per review, in microseconds.
-    fn round(&self, ca: &[u8]) -> f64 {
+    fn round(&self) -> f64 {
         let each = REVIEWS_PER_ROUND / CONNECTIONS / (self.requests[0].len() / 20_000 + 1);
         let before = cpu_time(self.server);
         std::thread::scope(|scope| {
             for connection in 0..CONNECTIONS {
                 scope.spawn(move || {
-                    let mut stream = BufReader::new(connect(self.port, ca));
+                    let mut stream = BufReader::new(connect(self.port, &self.ca));
                     let requests = self.requests.iter().cycle().skip(connection * each).take(each);
                     requests.for_each(|request| call(&mut stream, request, self.expected));
                 });
@@ -81,28 +86,22 @@ impl Load<'_> {
 
 pub fn cpu_and_memory() {
     let cluster = Cluster::without_controllers("");
-    let guard = Guard::writing_events_to(&cluster.kubeconfig, "");
+    // Events are written for seconds after a round of denials. On one server the clean rounds would pay for them.
+    let [quiet, flooded] = [(); 2].map(|()| Guard::writing_events_to(&cluster.kubeconfig, ""));
     let bare_port = free_port();
-    let mut bare = Command::new(std::env::current_exe().unwrap());
-    let bare = Process::start(bare.arg("bare").arg(bare_port.to_string()).arg(guard.dir.path().join("certs")));
+    let bare = Process::start(rollout_guard(&format!("bare {bare_port}")).arg(quiet.dir.path().join("certs")));
     until("the bare server", || std::net::TcpStream::connect(("127.0.0.1", bare_port)).is_ok());
 
-    let (clean, denied) = ("new-image-keeps-marker", "operator-reverts-daemonset");
-    let on_guard = |name, case, size, expected| Load {
-        name,
-        server: &guard.process,
-        port: guard.port,
-        requests: requests(case, size, WORKLOADS),
-        expected,
-    };
+    let clean = ("new-image-keeps-marker", r#""allowed":true}"#);
+    let denied = ("operator-reverts-daemonset", r#""allowed":false"#);
     let loads = [
-        Load { server: &bare, port: bare_port, ..on_guard("read only", clean, 1, "{}") },
-        on_guard("clean", clean, 1, r#""allowed":true}"#),
-        on_guard("denied", denied, 1, r#""allowed":false"#),
-        on_guard("clean, large", clean, 10, r#""allowed":true}"#),
-        on_guard("denied, large", denied, 10, r#""allowed":false"#),
+        Load { server: &bare, port: bare_port, expected: "{}", ..Load::on(&quiet, "read only", clean, 1) },
+        Load::on(&quiet, "clean", clean, 1),
+        Load::on(&flooded, "denied", denied, 1),
+        Load::on(&quiet, "clean, large", clean, 10),
+        Load::on(&flooded, "denied, large", denied, 10),
     ];
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| loads.each_ref().map(|load| load.round(&guard.ca()))).collect();
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| loads.each_ref().map(Load::round)).collect();
     for (place, load) in loads.iter().enumerate() {
         let cpu = median(&rounds.iter().map(|round| round[place]).collect::<Vec<_>>());
         println!("{:>14}: {:6} bytes, {cpu:6.1} µs of CPU", load.name, load.requests[0].len());
@@ -117,8 +116,9 @@ pub fn cpu_and_memory() {
             against(target, middle)
         );
     }
-    println!("peak MiB: {}", against(20.0, guard.process.peak_mib().unwrap()));
-    assert!(guard.metric("lines_dropped_total") == 0.0 && guard.metric("events_written_total") > 0.0);
+    let [one, other] = [&quiet, &flooded].map(|guard| guard.process.peak_mib().unwrap());
+    println!("peak MiB: {}", against(20.0, one.max(other)));
+    assert!(flooded.metric("lines_dropped_total") == 0.0 && flooded.metric("events_written_total") > 0.0);
 }
 
 pub fn under_faults() {

@@ -145,6 +145,7 @@ proptest! {
             *place.get_mut(&mut body) = byte % 128;
         }
         if let Ok(review) = Review::read(&body) {
+            prop_assert!(serde_json::from_slice::<serde::de::IgnoredAny>(&body).is_ok(), "only JSON is a review");
             let answer = review.judge(&Policy::default(), Stage::Mutate, Mode::Repair, later()).to_json();
             prop_assert_eq!(&serde_json::from_slice::<Value>(&answer).unwrap()["response"]["allowed"], true);
         }
