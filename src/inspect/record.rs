@@ -4,7 +4,6 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::core::Selector;
 use serde::de::Error;
-
 use serde_json::{Map, Value};
 
 use super::Kind;

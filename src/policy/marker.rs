@@ -1,7 +1,6 @@
 //! Restart markers: which keys they are, and how two of their values compare.
 
 use jiff::{SignedDuration, Timestamp};
-
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::finding::{Evidence, Offender};
 use super::managed_fields::{ManagedFields, Owners, the_only};
 use super::object::Controller;
-use super::text::{clip, shorten};
+use super::text::{clip, clip_pair, shorten};
 use super::write::{Loss, RESTART_MANAGER, Write};
 
 /// A shorter word of an account's name would match by chance.
@@ -54,7 +54,7 @@ impl<'a> Inquiry<'a> {
             evidence: found.map_or(Evidence::None, |(_, evidence)| evidence),
             manager: found.map(|(manager, _)| clip(manager)),
             user: clip(self.write.caller.unwrap_or_default().user),
-            owner: self.controller.as_ref().map(|owner| clip([&owner.kind, "/", &owner.name].concat())),
+            owner: self.controller.as_ref().map(|owner| clip_pair(&owner.kind, &owner.name)),
         }
     }
 

@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 
 use super::finding::{Effect, Rule};
-
 use super::json::Raw;
 use super::marker::{Markers, marker_change};
 use super::object::{Unreadable, pick};

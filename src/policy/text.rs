@@ -64,6 +64,11 @@ pub(super) fn clip(text: impl AsRef<str> + Into<String>) -> String {
     if text.as_ref().len() <= MAX_VALUE { text.into() } else { shorten(text.as_ref(), MAX_VALUE).into_owned() }
 }
 
+/// `first/second`, as a finding keeps it.
+pub(super) fn clip_pair(first: &str, second: &str) -> String {
+    clip([&shorten(first, MAX_VALUE), "/", &shorten(second, MAX_VALUE)].concat())
+}
+
 /// The text as one word of a shell command.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(&printable(text)).expect("printable text has no NUL").into_owned()

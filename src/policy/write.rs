@@ -6,7 +6,7 @@ use super::finding::{Change, Effect, Rule, WorkloadRef};
 use super::json::Raw;
 use super::object::{Object, Unreadable};
 use super::template::Template;
-use super::text::clip;
+use super::text::{clip, clip_pair};
 
 /// The field manager of `kubectl rollout restart`.
 pub const RESTART_MANAGER: &str = "kubectl-rollout";
@@ -62,7 +62,7 @@ impl Write<'_> {
     pub(super) fn workload(&self) -> WorkloadRef {
         let api_version = match self.group {
             "" => clip(self.version),
-            group => clip([group, "/", self.version].concat()),
+            group => clip_pair(group, self.version),
         };
         WorkloadRef {
             api_version,

@@ -1,25 +1,24 @@
 //! Calls to the API server: paged, bounded in time, and with errors that name their cause in one line.
 
+mod watch;
+
 use std::time::Duration;
 
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use kube::api::{DynamicObject, GetParams, ListParams, Patch, PatchParams};
 use kube::core::Request;
-use kube::runtime::watcher;
-use kube::{Api, Client, Config, Resource};
+use kube::{Client, Config, Resource};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+pub(super) use self::watch::Update;
 use super::Kind;
 
 const PAGE: u32 = 500;
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const WATCH_RETRY: Duration = Duration::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -66,16 +65,6 @@ impl Query {
     pub fn matching(self, fields: String) -> Self {
         Self { fields, ..self }
     }
-}
-
-/// A step of a watch. Objects come as JSON.
-pub(super) enum Update {
-    /// The watch has begun, or begun again, and these are all the objects.
-    All(Vec<String>),
-    Changed(String),
-    Deleted {
-        uid: String,
-    },
 }
 
 /// The answer to a patch: the object or the refusal, and the warnings that came with either.
@@ -229,45 +218,5 @@ impl Cluster {
             Err(Error::Refused { code: head.status.as_u16(), message })
         };
         Ok(Patched { object, warnings: warnings.collect() })
-    }
-
-    /// Never ends. After an error it goes on from where it was, or lists again if that is too long ago.
-    pub(super) fn watch(&self, query: &Query) -> BoxStream<'static, Result<Update, Error>> {
-        let (client, resource) = (self.client.clone(), query.kind.resource());
-        let api: Api<DynamicObject> = match &query.namespace {
-            Some(namespace) => Api::namespaced_with(client, namespace, &resource),
-            None => Api::all_with(client, &resource),
-        };
-        let mut listed = Vec::new();
-        let updates =
-            watcher(api, watcher::Config::default().labels(&query.labels).fields(&query.fields)).map_ok(move |event| {
-                match event {
-                    watcher::Event::Init => listed.clear(),
-                    watcher::Event::InitApply(object) => listed.push(serde_json::json!(object).to_string()),
-                    watcher::Event::InitDone => return Some(Update::All(std::mem::take(&mut listed))),
-                    watcher::Event::Apply(object) => {
-                        return Some(Update::Changed(serde_json::json!(object).to_string()));
-                    }
-                    watcher::Event::Delete(object) => {
-                        return Some(Update::Deleted { uid: object.metadata.uid.unwrap_or_default() });
-                    }
-                }
-                None
-            });
-        let cluster = self.clone();
-        let explain = move |error| match error {
-            watcher::Error::InitialListFailed(error)
-            | watcher::Error::WatchStartFailed(error)
-            | watcher::Error::WatchFailed(error) => cluster.explain(error),
-            watcher::Error::WatchError(status) => cluster.explain(kube::Error::Api(status)),
-            other => Error::Impossible(other.to_string()),
-        };
-        let paced = updates.map_err(explain).filter_map(async |update| {
-            if update.is_err() {
-                tokio::time::sleep(WATCH_RETRY).await;
-            }
-            update.transpose()
-        });
-        paced.boxed()
     }
 }
