@@ -59,6 +59,21 @@ fn odd_names_and_long_values_still_make_an_event() {
 
 #[test]
 #[ignore = "needs a control plane"]
+fn an_owner_with_an_endless_name_costs_only_the_events_related_object() {
+    let cluster = Cluster::without_controllers("");
+    let _guard = guarded(&cluster);
+    let web = restarted(&cluster, "enforce", "web");
+    let name = "a".repeat(500_000);
+    let owner = json!({"apiVersion": "lab.example/v1", "kind": "Agent", "name": name, "uid": "1", "controller": true});
+    web.patch(json!({"metadata": {"ownerReferences": [owner]}})).ok();
+
+    assert_eq!(web.set_marker("helm", Value::Null).code, 403);
+
+    assert_eq!(web.event("Denied")["related"], Value::Null);
+}
+
+#[test]
+#[ignore = "needs a control plane"]
 fn a_controller_that_fights_a_repair_gets_one_event_about_it() {
     let cluster = Cluster::without_controllers("");
     let _guard = guarded(&cluster);
@@ -82,7 +97,9 @@ fn a_controller_that_fights_a_repair_gets_one_event_about_it() {
 fn the_command_sums_replicas_and_ranks_offenders() {
     let cluster = Cluster::without_controllers("");
     cluster.sh("rollout-guard events").ok().says(&["No findings"]);
-    cluster.sh("rollout-guard events -n typo").fails_with(&["typo", "not found"]);
+    for flags in ["", "--follow"] {
+        cluster.sh(&format!("rollout-guard events -n typo {flags}")).fails_with(&["typo", "not found"]);
+    }
     let replicas = [(); 2].map(|()| Guard::writing_events_to(&cluster.kubeconfig, ""));
     replicas[0].client().send("POST", "/validate", &case("removed-with-new-image")).ok();
     until("a tolerated finding", || cluster.sh("rollout-guard events").ok().stdout.contains("Normal"));
@@ -99,6 +116,10 @@ fn the_command_sums_replicas_and_ranks_offenders() {
     assert_eq!(
         fields("", ["/offender/manager", "/count"]),
         json!([["deployer", 1], ["argocd-controller", 2], [OPERATOR, 1]])
+    );
+    assert_eq!(
+        fields("", ["/violation", "/action"]),
+        json!([[false, "recorded"], [true, "recorded"], [true, "recorded"]])
     );
     assert_eq!(
         fields("--summary", ["/manager", "/violations"]),
