@@ -9,7 +9,9 @@ use crate::{against, cpu_time, median, timed};
 
 const UPDATES: usize = 4000;
 const WARM_UP: usize = 300;
-const FIGHT: Duration = Duration::from_secs(10);
+/// The modes take turns at fighting, so that all meet the same noise.
+const TURNS: usize = 40;
+const TURN: Duration = Duration::from_millis(500);
 
 fn restarted<'a>(cluster: &'a Cluster, namespace: &str) -> Workload<'a> {
     let web = cluster.workload(namespace, "Deployment", "web");
@@ -74,21 +76,34 @@ pub fn fight() {
     let _install = Install::start(&cluster, "audit", "");
     cluster.await_probe("repair", &["/mutate", "/validate"]);
     let operator = cluster.controller("operator", OPERATOR);
-    for mode in ["disabled", "repair", "enforce"] {
+    let version = |agent: &Workload| agent.get()["metadata"]["resourceVersion"].take();
+    let modes = ["disabled", "repair", "enforce"];
+    let agents = modes.map(|mode| {
         cluster.namespace(mode, mode);
         let agent = restarted(&cluster, mode);
         agent.write_template_back(&operator);
-        let version = || agent.get()["metadata"]["resourceVersion"].take();
-        let (stored, cpu, started) = (version(), cpu_time(&cluster.api_server), Instant::now());
-        let rounds = std::iter::from_fn(|| (started.elapsed() < FIGHT).then(|| agent.write_template_back(&operator)))
-            .count() as f64;
-        let cpu = cpu_time(&cluster.api_server) - cpu;
+        agent
+    });
+    let stored = agents.each_ref().map(version);
+
+    let (mut rounds, mut cpu, mut took) = ([0.0; 3], [0.0; 3], [0.0; 3]);
+    for (place, agent) in agents.iter().enumerate().cycle().take(TURNS * modes.len()) {
+        let (cpu_before, started) = (cpu_time(&cluster.api_server), Instant::now());
+        while started.elapsed() < TURN {
+            agent.write_template_back(&operator);
+            rounds[place] += 1.0;
+        }
+        cpu[place] += cpu_time(&cluster.api_server) - cpu_before;
+        took[place] += started.elapsed().as_secs_f64();
+    }
+    for (place, (mode, agent)) in modes.iter().zip(&agents).enumerate() {
+        let each = cpu[place] / rounds[place];
         println!(
-            "{mode:>8}: {:.0} rounds a second, {:.0} µs of API server CPU each, {:.2} cores, workload rewritten: {}, Events: {}",
-            rounds / FIGHT.as_secs_f64(),
-            cpu / rounds,
-            cpu / FIGHT.as_micros() as f64,
-            version() != stored,
+            "{mode:>8}: {:.0} rounds a second, {each:.0} µs of API server CPU each ({:.2}×), {:.2} cores, workload rewritten: {}, Events: {}",
+            rounds[place] / took[place],
+            each / (cpu[0] / rounds[0]),
+            cpu[place] / took[place] / 1e6,
+            version(agent) != stored[place],
             agent.events().len()
         );
     }
