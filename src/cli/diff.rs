@@ -127,7 +127,6 @@ impl Diff {
             name,
             old: &Object::parse(&old.json)?,
             new: &Object::parse(&new.json)?,
-
             manager: self.field_manager.as_deref(),
             dry_run: true,
         };

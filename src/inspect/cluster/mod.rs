@@ -145,31 +145,42 @@ impl Cluster {
         Ok(serde_json::from_str(&self.get_json(kind, namespace, name).await?)?)
     }
 
-    /// Visits each object's JSON. Only one page is in memory at a time.
+    /// Visits the objects' JSON until `visit` gives an answer. Only one page is in memory at a time.
+    async fn find_map<T>(
+        &self,
+        query: &Query,
+        page_size: u32,
+        mut visit: impl FnMut(&str) -> serde_json::Result<Option<T>>,
+    ) -> Result<Option<T>, Error> {
+        let request = request(query.kind, query.namespace.as_deref())?;
+        let mut params = ListParams::default().labels(&query.labels).fields(&query.fields).limit(page_size);
+        loop {
+            let text = self.text(request.list(&params)).await?;
+            let page: Page = serde_json::from_str(&text)?;
+            for item in page.items.into_iter().flatten() {
+                if let Some(answer) = visit(item.get())? {
+                    return Ok(Some(answer));
+                }
+            }
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Visits each object's JSON.
     pub(super) async fn each(
         &self,
         query: &Query,
         mut visit: impl FnMut(&str) -> serde_json::Result<()>,
     ) -> Result<(), Error> {
-        let request = request(query.kind, query.namespace.as_deref())?;
-        let mut params = ListParams::default().labels(&query.labels).fields(&query.fields).limit(PAGE);
-        loop {
-            let text = self.text(request.list(&params)).await?;
-            let page: Page = serde_json::from_str(&text)?;
-            page.items.into_iter().flatten().try_for_each(|item| visit(item.get()))?;
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(());
-            }
-        }
+        self.find_map(query, PAGE, |json| visit(json).map(|()| None::<()>)).await.map(drop)
     }
 
     /// The JSON of one of the objects, if there is any.
     pub(super) async fn first(&self, query: &Query) -> Result<Option<String>, Error> {
-        let params = ListParams::default().labels(&query.labels).fields(&query.fields).limit(1);
-        let text = self.text(request(query.kind, query.namespace.as_deref())?.list(&params)).await?;
-        let page: Page = serde_json::from_str(&text)?;
-        Ok(page.items.into_iter().flatten().next().map(|item| item.get().to_owned()))
+        self.find_map(query, 1, |json| Ok(Some(json.to_owned()))).await
     }
 
     pub(super) async fn list<T>(

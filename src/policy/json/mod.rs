@@ -36,11 +36,7 @@ impl<'a> Raw<'a> {
 
     /// A string's content, and any other value's own text.
     pub fn text(self) -> Cow<'a, str> {
-        match self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-            Some(plain) if !plain.contains('\\') => plain.into(),
-            Some(_) => self.parse().map_or(self.0.into(), Cow::Owned),
-            None => self.0.into(),
-        }
+        Reader::new(self.0).text().ok().flatten().unwrap_or(self.0.into())
     }
 
     /// The value under these keys. It reads no further than it must.
