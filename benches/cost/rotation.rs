@@ -11,6 +11,7 @@ use crate::rotated_cluster::{ROTATED_EVERY, Samples, WORKLOADS_PER_SECRET};
 pub const PARTS: &[crate::Part] = &[("stale", stale), ("restart", restart)];
 
 const WORKLOADS: usize = 10_000;
+const ROUNDS: usize = 5;
 const RESTARTED_WORKLOADS: usize = 50;
 
 /// Seconds and peak MiB. It has no time limit, since kubectl can take longer than a test may.
@@ -27,8 +28,8 @@ fn measure(cluster: &Cluster, command: &str, exit_code: i32) -> (f64, f64) {
 }
 
 /// The median time and the highest peak.
-fn measure_often(runs: usize, run: impl FnMut() -> (f64, f64)) -> (f64, f64) {
-    let (times, peaks): (Vec<_>, Vec<_>) = std::iter::repeat_with(run).take(runs).unzip();
+fn summarize(runs: &[(f64, f64)]) -> (f64, f64) {
+    let (times, peaks): (Vec<_>, Vec<_>) = runs.iter().copied().unzip();
     (median(&times), peaks.into_iter().fold(0.0, f64::max))
 }
 
@@ -46,7 +47,7 @@ fn stale() {
     let cluster = Cluster::without_controllers("");
     let samples = Samples::make(&cluster);
     let mut seconds = Vec::new();
-    for (numbers, kubectl_runs) in [(0..WORKLOADS / 10, 3), (WORKLOADS / 10..WORKLOADS, 1)] {
+    for numbers in [0..WORKLOADS / 10, WORKLOADS / 10..WORKLOADS] {
         let (workloads, pods) = (numbers.end, numbers.end * 3);
         samples.copy_into(&cluster, numbers);
         let lists_before = lists_served(&cluster);
@@ -57,9 +58,15 @@ fn stale() {
             .says(&[&summary]);
         let lists = lists_served(&cluster) - lists_before;
 
-        let (ours, peak) = measure_often(5, || measure(&cluster, "rollout-guard stale -A", 1));
+        // The two take turns, so that they meet the same noise.
         let get = "kubectl get pods,secrets,configmaps -A -o json >/dev/null";
-        let (kubectl, kubectl_peak) = measure_often(kubectl_runs, || measure(&cluster, get, 0));
+        let (mut our_runs, mut kubectl_runs) = (Vec::new(), Vec::new());
+        for _ in 0..ROUNDS {
+            our_runs.push(measure(&cluster, "rollout-guard stale -A", 1));
+            kubectl_runs.push(measure(&cluster, get, 0));
+        }
+        let ((ours, peak), (kubectl, kubectl_peak)) =
+            (summarize(&our_runs), summarize(&kubectl_runs));
         println!(
             "{workloads} workloads, {pods} pods, {} Secrets:",
             workloads / WORKLOADS_PER_SECRET

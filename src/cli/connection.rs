@@ -85,7 +85,9 @@ impl Connection {
 
     /// Connects, and does the work.
     pub fn with<T>(&self, work: impl AsyncFnOnce(Session) -> Result<T>) -> Result<T> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
+        // The work runs on this thread. The worker receives a list's next page meanwhile.
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
             .enable_all()
             .build()?;
         let outcome = runtime.block_on(async { work(self.connect().await?).await });

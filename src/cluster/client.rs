@@ -1,26 +1,23 @@
-//! Gets, lists and patches.
+//! Connects, gets and patches.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use http_body_util::BodyExt;
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
-use kube::api::{DynamicObject, GetParams, ListParams, Patch, PatchParams};
+use kube::api::{DynamicObject, GetParams, Patch, PatchParams};
 use kube::core::{Request, Status};
 use kube::{Client, Config, Resource};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::error::{Error, explain_kubeconfig};
 pub(super) use super::query::checked;
-use super::query::{Query, resource_of};
+use super::query::resource_of;
 use super::transport::{Transport, Trouble};
+use crate::workload::ApiKind;
 use crate::workload::api_kind::NAMESPACE;
-use crate::workload::{ApiKind, Json};
 
-const PAGE_SIZE: u32 = 500;
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -35,13 +32,6 @@ pub struct Cluster {
 pub struct Patched {
     pub object: Result<String, Error>,
     pub warnings: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Page<'a> {
-    #[serde(borrow)]
-    items: Option<Vec<Json<'a>>>,
-    metadata: ListMeta,
 }
 
 pub(super) fn request(kind: ApiKind, namespace: Option<&str>) -> Result<Request, Error> {
@@ -135,74 +125,6 @@ impl Cluster {
         )?)
     }
 
-    /// Visits the objects' JSON until `visit` gives an answer. Only one page is in memory at a time.
-    async fn find_map<T>(
-        &self,
-        query: &Query,
-        page_size: u32,
-        mut visit: impl FnMut(&str) -> Result<Option<T>, Error>,
-    ) -> Result<Option<T>, Error> {
-        let request = request(query.kind, query.namespace.as_deref())?;
-        let mut params = list_params(query, page_size);
-        loop {
-            let text = self.text(request.list(&params)).await?;
-            let page: Page = serde_json::from_str(&text)?;
-            for item in page.items.into_iter().flatten() {
-                if let Some(answer) = visit(item.as_str())? {
-                    return Ok(Some(answer));
-                }
-            }
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(None);
-            }
-        }
-    }
-
-    /// Visits each object's JSON.
-    pub async fn for_each(
-        &self,
-        query: &Query,
-        mut visit: impl FnMut(&str) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let never_done = |json: &str| visit(json).map(|()| None::<()>);
-        self.find_map(query, PAGE_SIZE, never_done).await?;
-        Ok(())
-    }
-
-    /// The JSON of one of the objects, if there is any.
-    pub async fn first(&self, query: &Query) -> Result<Option<String>, Error> {
-        self.find_map(query, 1, |json| Ok(Some(json.to_owned())))
-            .await
-    }
-
-    /// How many objects there are, for the price of one. The API server cannot tell for a query with a selector.
-    pub async fn count(&self, query: &Query) -> Result<Option<u64>, Error> {
-        let request = request(query.kind, query.namespace.as_deref())?;
-        let text = self.text(request.list(&list_params(query, 1))).await?;
-        let Page { items, metadata } = serde_json::from_str(&text)?;
-        let listed = items.unwrap_or_default().len() as u64;
-        if metadata.continue_.is_none_or(|token| token.is_empty()) {
-            return Ok(Some(listed));
-        }
-        let remaining = metadata.remaining_item_count;
-        Ok(remaining.map(|remaining| listed + remaining.unsigned_abs()))
-    }
-
-    pub async fn list<T>(
-        &self,
-        query: &Query,
-        read: impl Fn(&str) -> Result<T, Error>,
-    ) -> Result<Vec<T>, Error> {
-        let mut all = Vec::new();
-        self.for_each(query, |json| {
-            all.push(read(json)?);
-            Ok(())
-        })
-        .await?;
-        Ok(all)
-    }
-
     /// A list in a namespace that does not exist is empty, which would pass for good news.
     pub async fn ensure_namespace(&self, namespace: Option<&str>) -> Result<(), Error> {
         let Some(namespace) = namespace else {
@@ -252,11 +174,4 @@ impl Cluster {
             warnings: warnings.collect(),
         })
     }
-}
-
-fn list_params(query: &Query, page_size: u32) -> ListParams {
-    ListParams::default()
-        .labels(&query.labels)
-        .fields(&query.fields)
-        .limit(page_size)
 }

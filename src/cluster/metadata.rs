@@ -1,26 +1,15 @@
 //! Reads nothing but the metadata of objects. The API server then sends no data of a Secret.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use kube::Resource;
 use kube::api::{DynamicObject, GetParams, ListParams};
 use kube::core::{GroupVersionKind, Request};
 use kube::discovery::{Scope, pinned_kind};
-use serde::Deserialize;
 
 use super::client::{Cluster, checked, request};
 use super::error::Error;
+use super::lists::PageRequest;
 use super::query::Query;
 use crate::workload::{ApiKind, Object};
-
-/// Metadata is small, so a page can hold more than a page of whole objects does.
-const PAGE_SIZE: u32 = 1000;
-
-#[derive(Deserialize)]
-struct MetadataPage<'a> {
-    #[serde(borrow)]
-    items: Option<Vec<Object<'a>>>,
-    metadata: ListMeta,
-}
 
 impl Cluster {
     /// Visits one object.
@@ -42,10 +31,8 @@ impl Cluster {
         visit: impl FnMut(&Object) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let request = request(query.kind, query.namespace.as_deref())?;
-        let params = ListParams::default()
-            .labels(&query.labels)
-            .fields(&query.fields);
-        self.visit_metadata_pages(&request, params, visit).await
+        let first = PageRequest::for_metadata(request, query.selectors());
+        self.for_each_from(first, visit).await
     }
 
     /// The same for any kind that an owner reference may name. A kind that the cluster does not serve has no objects.
@@ -78,25 +65,7 @@ impl Cluster {
             Scope::Cluster => None,
         };
         let request = Request::new(DynamicObject::url_path(&resource, namespace));
-        self.visit_metadata_pages(&request, ListParams::default(), visit)
-            .await
-    }
-
-    async fn visit_metadata_pages(
-        &self,
-        request: &Request,
-        params: ListParams,
-        mut visit: impl FnMut(&Object) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let mut params = params.limit(PAGE_SIZE);
-        loop {
-            let text = self.text(request.list_metadata(&params)).await?;
-            let MetadataPage { items, metadata } = serde_json::from_str(&text)?;
-            items.iter().flatten().try_for_each(&mut visit)?;
-            match metadata.continue_ {
-                Some(token) if !token.is_empty() => params.continue_token = Some(token),
-                _ => return Ok(()),
-            }
-        }
+        let first = PageRequest::for_metadata(request, ListParams::default());
+        self.for_each_from(first, visit).await
     }
 }

@@ -1,6 +1,6 @@
 //! Which objects to list or watch.
 
-use kube::api::ApiResource;
+use kube::api::{ApiResource, ListParams};
 use kube::core::GroupVersionKind;
 
 use super::error::Error;
@@ -39,6 +39,12 @@ impl Query {
 
     pub fn named(self, name: &str) -> Result<Self, Error> {
         Ok(self.with_fields(format!("metadata.name={}", checked(name)?)))
+    }
+
+    pub(super) fn selectors(&self) -> ListParams {
+        ListParams::default()
+            .labels(&self.labels)
+            .fields(&self.fields)
     }
 }
 

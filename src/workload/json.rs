@@ -60,6 +60,14 @@ impl<'a> Json<'a> {
         self.as_str().starts_with('[')
     }
 
+    /// A quick look for a key or string with this text in it. It may say yes in vain.
+    pub fn may_contain(self, text: &str) -> bool {
+        // Only `\u` can spell a letter in another way. Punctuation has more escapes, so it is not looked for.
+        let mut words = text.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let last_word = words.find(|word| !word.is_empty());
+        self.as_str().contains(last_word.unwrap_or_default()) || self.as_str().contains("\\u")
+    }
+
     pub fn parse<T: Deserialize<'a>>(self) -> Result<T, Unreadable> {
         Ok(serde_json::from_str(self.as_str())?)
     }
@@ -89,13 +97,18 @@ impl<'a> Json<'a> {
 
     /// Like [`Self::at`] for text that has no key twice. It reads no further than it must, and another shape is absent.
     pub fn first_at(self, path: &[impl AsRef<str>]) -> Option<Self> {
+        Self::first_in(self.as_str(), path)
+    }
+
+    /// The same for a text that nobody has checked yet. A mistake before the value makes it absent.
+    pub fn first_in(text: &'a str, path: &[impl AsRef<str>]) -> Option<Self> {
         let mut found = None;
         // To serde_json, leaving a map before its end is an error.
         let _left_early = FirstLookup {
             path,
             found: &mut found,
         }
-        .deserialize(&mut self.deserializer());
+        .deserialize(&mut serde_json::Deserializer::from_str(text));
         found
     }
 

@@ -39,7 +39,9 @@ impl LiveWorkload {
             .await?;
 
         let listed = cluster
-            .list(&labelled(POD), |json| Ok(RunningPod::parse(json)?))
+            .list(&labelled(POD), |json| {
+                Ok(RunningPod::read(&Object::parse(json)?)?)
+            })
             .await?;
         let is_its_own = |pod: &RunningPod| {
             pod.controller

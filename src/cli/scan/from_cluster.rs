@@ -8,7 +8,7 @@ use super::inventory::Inventory;
 use crate::cli::connection::Session;
 use crate::cli::events::recorded;
 use crate::cli::output::progress::Counter;
-use crate::cluster::{Error, Query};
+use crate::cluster::Query;
 use crate::policy::Finding;
 use crate::workload::markers::Markers;
 use crate::workload::{ApiKind, Object, Summary, kinds};
@@ -17,9 +17,10 @@ pub async fn list(session: &Session, markers: &Markers) -> Result<Inventory> {
     let (mut inventory, counter) = (Inventory::default(), Counter::start());
     let mut forbidden = Vec::new();
     for kind in Summary::kinds() {
-        let add = |json: &str| {
+        let add = |object: &Object| {
             counter.count(kind);
-            add_object(&mut inventory, kind, json, markers)
+            add_object(&mut inventory, kind, object, markers);
+            Ok(())
         };
         match session
             .cluster
@@ -62,14 +63,8 @@ fn is_custom(kind: ApiKind) -> bool {
 }
 
 /// One odd object is a gap, and hides nothing else.
-fn add_object(
-    inventory: &mut Inventory,
-    kind: ApiKind,
-    json: &str,
-    markers: &Markers,
-) -> Result<(), Error> {
-    let object = Object::parse(json)?;
-    match Summary::read(kind, &object, markers) {
+fn add_object(inventory: &mut Inventory, kind: ApiKind, object: &Object, markers: &Markers) {
+    match Summary::read(kind, object, markers) {
         Ok(summary) => inventory.add(summary),
         Err(cause) => inventory.gaps.push(anyhow!(
             "cannot read {kind} {}/{}: {cause}",
@@ -77,7 +72,6 @@ fn add_object(
             object.name()
         )),
     }
-    Ok(())
 }
 
 /// The API server also forbids a kind that it does not have, so only that kind's revisions show that it is in use.

@@ -83,9 +83,9 @@ impl Survey {
 
 async fn list_pods(session: &Session) -> Result<Vec<RunningPod>> {
     let (mut pods, counter) = (Vec::new(), Counter::start());
-    let add = |json: &str| {
+    let add = |pod: &Object| {
         counter.count(POD);
-        pods.extend(RunningPod::parse(json)?);
+        pods.extend(RunningPod::read(pod)?);
         Ok(())
     };
     let query = Query::all(POD, session.scope());

@@ -44,7 +44,7 @@ fn reader(since: &str) -> Value {
 
 fn parse(pods: &[Value]) -> Vec<RunningPod> {
     pods.iter()
-        .filter_map(|pod| RunningPod::parse(&pod.to_string()).unwrap())
+        .filter_map(|pod| RunningPod::read(&Object::parse(&pod.to_string()).unwrap()).unwrap())
         .collect()
 }
 

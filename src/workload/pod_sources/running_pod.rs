@@ -59,16 +59,15 @@ pub fn controller_of(object: &Object) -> Option<WorkloadRef> {
 
 impl RunningPod {
     /// None for a pod that has ended. A terminating pod may run for a long time yet.
-    pub fn parse(json: &str) -> Result<Option<Self>, Unreadable> {
-        let object = Object::parse(json)?;
+    pub fn read(object: &Object) -> Result<Option<Self>, Unreadable> {
         let status: Status = object.status.map_or(Ok(Status::default()), Json::parse)?;
         if matches!(&*status.phase, "Succeeded" | "Failed") {
             return Ok(None);
         }
         let spec: Spec = object.spec.map_or(Ok(Spec::default()), Json::parse)?;
         let mut pod = Self {
-            reference: WorkloadRef::to(POD, &object),
-            controller: controller_of(&object),
+            reference: WorkloadRef::to(POD, object),
+            controller: controller_of(object),
             node: spec.node_name.to_string(),
             created: object.created()?,
             started: None,

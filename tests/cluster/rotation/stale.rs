@@ -19,6 +19,35 @@ fn create_running_pod(cluster: &Cluster, name: &str, spec: Value, owners: Value)
 
 #[test]
 #[ignore = "needs a control plane"]
+fn a_sweep_reads_every_page_of_pods_and_of_secrets() {
+    // One page is full of others, so that `db` and `reader` are each on a second page.
+    const SECRETS_IN_A_PAGE: usize = 2000;
+    const PODS_IN_A_PAGE: usize = 1000;
+    let cluster = Cluster::without_controllers("");
+    let secrets = "/api/v1/namespaces/default/secrets";
+    for number in 0..SECRETS_IN_A_PAGE {
+        let secret = json!({"metadata": {"name": format!("api-key-{number}")}});
+        cluster.api.send("POST", secrets, &secret).ok();
+    }
+    write_secret(&cluster, "default", "first");
+    for number in 0..PODS_IN_A_PAGE {
+        let spec = json!({"containers": [{"name": "app", "image": "app:1"}]});
+        let pod = json!({"metadata": {"name": format!("other-{number}")}, "spec": spec});
+        cluster
+            .api
+            .send("POST", "/api/v1/namespaces/default/pods", &pod)
+            .ok();
+    }
+    create_running_pod(&cluster, "reader", reading_db(), json!([]));
+    write_secret(&cluster, "default", "second");
+    cluster
+        .sh("rollout-guard stale -A")
+        .exits(1)
+        .says(&["Pods: reader", "1001 pods checked, 1 stale."]);
+}
+
+#[test]
+#[ignore = "needs a control plane"]
 fn stale_never_passes_what_it_could_not_check() {
     let cluster = Cluster::without_controllers("");
     write_secret(&cluster, "default", "first");
