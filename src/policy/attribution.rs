@@ -73,12 +73,11 @@ impl<'a> Attribution<'a> {
 
     /// One for each loss, in the same order.
     pub fn blame(&self, losses: &[Loss]) -> Vec<Blame<'_>> {
-        let victims = self.old.managers_of(losses.iter().map(|loss| &loss.slot));
-        let bad_values = losses.iter().filter(|loss| loss.new.is_some());
-        let mut owners_of_bad_values = self
-            .new
-            .managers_of(bad_values.map(|loss| &loss.slot))
-            .into_iter();
+        let lost: Vec<_> = losses.iter().map(|loss| &loss.slot).collect();
+        let victims = self.old.managers_of(&lost);
+        let overwritten = losses.iter().filter(|loss| loss.new.is_some());
+        let overwritten: Vec<_> = overwritten.map(|loss| &loss.slot).collect();
+        let mut owners_of_bad_values = self.new.managers_of(&overwritten).into_iter();
         let writer = self.writer();
 
         let mut blames = Vec::new();

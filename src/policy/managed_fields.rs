@@ -82,16 +82,39 @@ impl<'a> ManagedFields<'a> {
         owners.map(ManagedFieldsEntry::manager)
     }
 
-    /// For each slot, its managers in alphabetical order. Slots that share a map cost one look at it.
-    pub fn managers_of<'s>(&self, slots: impl Iterator<Item = &'s Slot<'s>>) -> Vec<Vec<&str>> {
-        let mut managers = Vec::new();
+    /// For each slot, its managers in alphabetical order.
+    pub fn managers_of(&self, slots: &[&Slot]) -> Vec<Vec<&str>> {
+        let mut managers = match slots {
+            [only] => vec![self.managers_of_one(only)],
+            _ => self.managers_of_many(slots),
+        };
+        for names in &mut managers {
+            names.sort_unstable();
+        }
+        managers
+    }
+
+    /// Most writes lose one key, and the large entries, which do not mention it, need not be opened.
+    fn managers_of_one(&self, slot: &Slot) -> Vec<&str> {
+        let path = slot.managed_fields_path();
+        let is_owned =
+            |fields: Json| fields.may_contain(&slot.key) && fields.first_at(&path).is_some();
+        let owners = self
+            .entries
+            .iter()
+            .filter(|entry| entry.fields.is_some_and(is_owned));
+        owners.map(ManagedFieldsEntry::manager).collect()
+    }
+
+    /// Slots that share a map cost one look at it.
+    fn managers_of_many(&self, slots: &[&Slot]) -> Vec<Vec<&str>> {
         let mut wanted: BTreeMap<Vec<String>, BTreeMap<String, usize>> = BTreeMap::new();
-        for (index, slot) in slots.enumerate() {
+        for (index, slot) in slots.iter().enumerate() {
             let mut path = slot.managed_fields_path();
             let field = path.pop().expect("a slot has a key");
             wanted.entry(path).or_default().insert(field, index);
-            managers.push(Vec::new());
         }
+        let mut managers = vec![Vec::new(); slots.len()];
         for (parent, fields) in &wanted {
             for entry in &self.entries {
                 let Some(owned) = entry.fields_at(parent) else {
@@ -103,9 +126,6 @@ impl<'a> ManagedFields<'a> {
                     }
                 });
             }
-        }
-        for names in &mut managers {
-            names.sort_unstable();
         }
         managers
     }

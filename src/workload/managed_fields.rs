@@ -3,16 +3,12 @@
 //! They are half of an object's text, so they are split while the object is read, which saves a pass over them.
 //! Whatever shape they have, the rest of the object stays readable.
 
-use std::fmt;
+use serde::Deserialize;
 
-use serde::de::{IgnoredAny, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-
-use super::any_shape::AnyShape;
+use super::any_shape::{AnyShape, BoundedList, MaybeList, MaybeMap, MaybeText};
 use super::json::{Json, Text, or_empty};
 use super::unreadable::Unreadable;
 
-/// Bounds the memory that one object can take.
 const MAX_ENTRIES: usize = 10_000;
 
 /// Where an entry has the pod template's containers.
@@ -43,74 +39,46 @@ impl<'a> ManagedFieldsEntry<'a> {
 /// `managedFields` as they are written, which [`Self::entries`] checks.
 #[derive(Debug, Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
-pub(super) struct WrittenManagedFields<'a>(AnyShape<IgnoredAny, WrittenList<'a>>);
-
-#[derive(Debug, Default)]
-struct WrittenList<'a> {
-    items: Vec<AnyShape<WrittenEntry<'a>, IgnoredAny>>,
-    is_too_long: bool,
-}
+pub(super) struct WrittenManagedFields<'a>(
+    MaybeList<'a, MaybeMap<'a, WrittenEntry<'a>>, MAX_ENTRIES>,
+);
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct WrittenEntry<'a> {
-    manager: Option<Json<'a>>,
-    operation: Option<Json<'a>>,
-    api_version: Option<Json<'a>>,
-    subresource: Option<Json<'a>>,
-    time: Option<Json<'a>>,
+    manager: Option<MaybeText<'a>>,
+    operation: Option<MaybeText<'a>>,
+    api_version: Option<MaybeText<'a>>,
+    subresource: Option<MaybeText<'a>>,
+    time: Option<MaybeText<'a>>,
     fields_v1: Option<Json<'a>>,
 }
 
 impl<'a> WrittenManagedFields<'a> {
     pub fn entries(&self) -> Result<Vec<ManagedFieldsEntry<'a>>, Unreadable> {
-        let AnyShape::List(list) = &self.0 else {
-            return Err(Unreadable::expected("an array"));
+        let items = match &self.0 {
+            AnyShape::List(BoundedList::Items(items)) => items,
+            AnyShape::List(BoundedList::TooLong) => {
+                return Err(Unreadable::expected("fewer entries"));
+            }
+            _ => return Err(Unreadable::expected("an array")),
         };
-        if list.is_too_long {
-            return Err(Unreadable::expected("fewer entries"));
-        }
-        let text = |json: Option<Json<'a>>| json.map(Json::parse).transpose();
-        let mut entries = Vec::with_capacity(list.items.len());
-        for item in &list.items {
+        let text = |field: &Option<MaybeText<'a>>| field.as_ref().map(MaybeText::text).transpose();
+        let mut entries = Vec::with_capacity(items.len());
+        for item in items {
             let AnyShape::Map(written) = item else {
                 return Err(Unreadable::expected("an object"));
             };
             entries.push(ManagedFieldsEntry {
-                manager: text(written.manager)?,
-                operation: text(written.operation)?,
-                api_version: text(written.api_version)?,
-                subresource: text(written.subresource)?,
-                time: text(written.time)?,
+                manager: text(&written.manager)?,
+                operation: text(&written.operation)?,
+                api_version: text(&written.api_version)?,
+                subresource: text(&written.subresource)?,
+                time: text(&written.time)?,
                 fields: written.fields_v1,
             });
         }
         Ok(entries)
-    }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for WrittenList<'a> {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        source.deserialize_seq(Self::default())
-    }
-}
-
-impl<'de: 'a, 'a> Visitor<'de> for WrittenList<'a> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an array")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
-        while let Some(item) = items.next_element()? {
-            if self.items.len() < MAX_ENTRIES {
-                self.items.push(item);
-            } else {
-                self.is_too_long = true;
-            }
-        }
-        Ok(self)
     }
 }
 

@@ -100,6 +100,21 @@ fn a_variable_is_lost_when_no_container_keeps_or_renews_it() {
 }
 
 #[test]
+fn odd_containers_hide_no_loss_and_too_many_are_unreadable() {
+    let odd = [json!(null), json!("a"), json!([1]), json!({"name": 1})];
+    let ask_beside = |neighbours: &[Value]| {
+        let containers = |env| json!([neighbours, &[json!({"name": "a", "env": env})]].concat());
+        let marker = json!([{"name": "RESTARTED_AT", "value": LATE}]);
+        enforce(&with_containers(containers(marker), containers(json!([]))))
+    };
+    let denial = ask_beside(&odd).response["status"]["message"].to_string();
+    assert!(denial.contains("/containers/4/env/0"), "{denial}");
+
+    assert_eq!(ask_beside(&vec![json!({}); 1999]).findings.len(), 1);
+    assert!(ask_beside(&vec![json!({}); 2000]).unreadable);
+}
+
+#[test]
 fn a_hash_of_a_secret_is_in_nothing_but_the_patch() {
     let mut rewound = cases::load("reloader-reloads-again");
     for (object, value) in [("oldObject", "1700000001"), ("object", "1700000000")] {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::admission::Review;
 use crate::admission::cases::{self, ask, enforce, policy, varied};
 use crate::policy::{Action, Mode, Stage};
 
@@ -223,6 +224,24 @@ fn a_withdrawal_needs_a_declared_name_that_means_one_program() {
     let only_traced = varied("helm-rolls-back-own-marker", json!({"options": null}));
     assert_eq!(blamed(&only_traced), json!(["helm", "managed-fields"]));
     assert_eq!(enforce(&only_traced).findings[0].action, Action::Denied);
+}
+
+#[test]
+fn the_victim_is_found_however_its_key_is_spelled() {
+    let key = "f:kubectl.kubernetes.io/restartedAt";
+    let review = cases::load(OPERATOR).to_string();
+    assert!(review.contains(key));
+    for spelling in [key, &key.replace('/', r"\/"), &key.replace('A', r"\u0041")] {
+        let body = review.replace(key, spelling);
+        let verdict = Review::read(body.as_bytes()).unwrap().judge(
+            &policy("{}"),
+            Stage::Validate,
+            Mode::Enforce,
+            cases::later(),
+        );
+        let victim = verdict.decision.findings[0].victim.as_deref();
+        assert_eq!(victim, Some("kubectl-rollout"), "{spelling}");
+    }
 }
 
 #[test]

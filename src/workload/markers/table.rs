@@ -116,8 +116,7 @@ impl Markers {
             .guarded
             .iter()
             .filter(|pattern| pattern.location == Location::Env);
-        let may_hide_a_name = spec.as_str().contains("\\u");
-        may_hide_a_name || names.any(|name| spec.as_str().contains(name.key.longest_literal()))
+        names.any(|name| spec.may_contain(name.key.longest_literal()))
     }
 
     pub(super) fn variables_in<'a>(

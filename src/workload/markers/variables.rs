@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 
 use super::slot::{GuardedValue, Location, Place, Slot, VariablePlace};
+use crate::workload::any_shape::{AnyShape, BoundedList, MaybeList, MaybeMap, MaybeText};
 use crate::workload::json::{Json, Text};
 use crate::workload::unreadable::{MAX_GUARDED_VALUES, Unreadable};
 
@@ -30,14 +31,16 @@ pub struct Container<'a> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct PodSpec<'a> {
-    containers: Option<Json<'a>>,
-    init_containers: Option<Json<'a>>,
+    containers: Option<Containers<'a>>,
+    init_containers: Option<Containers<'a>>,
 }
+
+type Containers<'a> = MaybeList<'a, MaybeMap<'a, ContainerSpec<'a>>, MAX_GUARDED_VALUES>;
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 struct ContainerSpec<'a> {
-    name: Option<Text<'a>>,
+    name: Option<MaybeText<'a>>,
     env: Option<Json<'a>>,
 }
 
@@ -60,23 +63,26 @@ struct PlainVariable<'a> {
 impl<'a> Variables<'a> {
     pub fn of(pod_spec: Json<'a>, is_marker: impl Fn(&str) -> bool) -> Result<Self, Unreadable> {
         let mut variables = Self::default();
-        let Ok(spec) = pod_spec.parse_map::<PodSpec>() else {
+        if !pod_spec.is_map() {
             return Ok(variables);
-        };
+        }
+        let spec: PodSpec = pod_spec.parse()?;
         for (list, containers) in [
             ("containers", spec.containers),
             ("initContainers", spec.init_containers),
         ] {
-            let Some(containers) = containers else {
-                continue;
+            let containers = match containers {
+                Some(AnyShape::List(BoundedList::Items(containers))) => containers,
+                Some(AnyShape::List(BoundedList::TooLong)) => {
+                    return Err(Unreadable::TooManyMarkers);
+                }
+                _ => continue,
             };
-            let _not_a_list = containers.for_each_item(|index, container| {
-                if !variables.is_too_large()
-                    && let Ok(container) = container.parse_map()
-                {
+            for (index, container) in containers.into_iter().enumerate() {
+                if let AnyShape::Map(container) = container {
                     variables.add_container(list, index, container, &is_marker);
                 }
-            });
+            }
         }
         if variables.is_too_large() {
             return Err(Unreadable::TooManyMarkers);
@@ -95,7 +101,9 @@ impl<'a> Variables<'a> {
         spec: ContainerSpec<'a>,
         is_marker: impl Fn(&str) -> bool,
     ) {
-        let name = spec.name.unwrap_or_default().0;
+        let Ok(Text(name)) = spec.name.map_or(Ok(Text::default()), |name| name.text()) else {
+            return;
+        };
         let mut container = Container {
             list,
             index,
