@@ -1,75 +1,116 @@
 //! Reads the owners above pods, with one list for each kind.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::cli::connection::Session;
 use crate::cli::output::remark;
 use crate::cluster::Error;
 use crate::history::stale::Owners;
+use crate::workload::api_kind::{DEPLOYMENT, REPLICA_SET};
 use crate::workload::pod_sources::{RunningPod, controller_of};
-use crate::workload::{Object, WorkloadRef};
+use crate::workload::{ApiKind, Object, WorkloadRef};
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct OwnerKind {
+    api_version: String,
+    name: String,
+}
+
+/// The objects of one kind.
+#[derive(Default)]
+struct Listing {
+    /// The controller of each, by its uid.
+    controllers: HashMap<String, Option<WorkloadRef>>,
+    /// Why the list broke off, until a remark has said so.
+    failure: Option<Error>,
+}
 
 /// An owner that cannot be read changes what a pod is listed under, and not whether it is stale. So that is a remark.
 pub async fn read(session: &Session, pods: &[RunningPod]) -> Owners {
-    let mut owners = Owners::default();
-    let mut wanted = Wanted::default();
-    for controller in pods.iter().filter_map(|pod| pod.controller.as_ref()) {
-        wanted.add(controller);
-    }
+    let (mut owners, mut seen) = (Owners::default(), HashSet::new());
+    let mut listings: HashMap<OwnerKind, Listing> = HashMap::new();
+    let controllers = pods.iter().filter_map(|pod| pod.controller.as_ref());
+    let mut wanted = unseen(controllers, &mut seen);
     // Each round goes one level up.
-    while !wanted.by_kind.is_empty() {
-        let round = std::mem::take(&mut wanted.by_kind);
-        let lists = round
-            .iter()
-            .map(|((api_version, kind), uids)| list(session, api_version, kind, uids));
-        for (uid, controller) in futures::future::join_all(lists).await.into_iter().flatten() {
-            if let Some(controller) = &controller {
-                wanted.add(controller);
+    while !wanted.is_empty() {
+        let mut kinds = kinds_to_list(&wanted);
+        kinds.retain(|kind| !listings.contains_key(kind));
+        let lists = kinds.iter().map(|kind| list(session, kind));
+        let listed = futures::future::join_all(lists).await;
+        listings.extend(kinds.into_iter().zip(listed));
+
+        let mut above = Vec::new();
+        for owner in &wanted {
+            let listing = listings.entry(OwnerKind::of(owner)).or_default();
+            if let Some(error) = listing.failure.take() {
+                let kind = &owner.kind;
+                remark(&format!(
+                    "rollout-guard: cannot follow owners of the kind {kind}: {error}"
+                ));
             }
-            owners.add(&uid, controller);
+            if let Some(controller) = listing.controllers.remove(&owner.uid) {
+                above.extend(controller.clone());
+                owners.add(&owner.uid, controller);
+            }
         }
+        wanted = unseen(&above, &mut seen);
     }
     owners
 }
 
-#[derive(Default)]
-struct Wanted {
-    /// The uids to look for next, by API version and kind.
-    by_kind: BTreeMap<(String, String), HashSet<String>>,
-    seen: HashSet<String>,
-}
-
-impl Wanted {
-    fn add(&mut self, owner: &WorkloadRef) {
-        if self.seen.insert(owner.uid.clone()) {
-            let kind = (owner.api_version.clone(), owner.kind.clone());
-            let uids = self.by_kind.entry(kind).or_default();
-            uids.insert(owner.uid.clone());
+/// Those of the owners whose uid has not been seen, each once.
+fn unseen<'a>(
+    owners: impl IntoIterator<Item = &'a WorkloadRef>,
+    seen: &mut HashSet<String>,
+) -> Vec<WorkloadRef> {
+    let mut unseen = Vec::new();
+    for owner in owners {
+        if seen.insert(owner.uid.clone()) {
+            unseen.push(owner.clone());
         }
     }
+    unseen
 }
 
-/// Those of the uids that exist, each with its controller.
-async fn list(
-    session: &Session,
-    api_version: &str,
-    kind: &str,
-    uids: &HashSet<String>,
-) -> Vec<(String, Option<WorkloadRef>)> {
-    let mut found = Vec::new();
-    let keep = |owner: &Object| -> Result<(), Error> {
-        if uids.contains(owner.uid()) {
-            found.push((owner.uid().to_owned(), controller_of(owner)));
-        }
+/// The next round nearly always wants the Deployments above ReplicaSets, so the two are listed side by side.
+fn kinds_to_list(wanted: &[WorkloadRef]) -> BTreeSet<OwnerKind> {
+    let mut kinds: BTreeSet<_> = wanted.iter().map(OwnerKind::of).collect();
+    if kinds.contains(&REPLICA_SET.into()) {
+        kinds.insert(DEPLOYMENT.into());
+    }
+    kinds
+}
+
+async fn list(session: &Session, kind: &OwnerKind) -> Listing {
+    let mut controllers = HashMap::new();
+    let keep = |owner: &Object| {
+        controllers.insert(owner.uid().to_owned(), controller_of(owner));
         Ok(())
     };
-    let listing = session
+    let listed = session
         .cluster
-        .for_each_owner_metadata(api_version, kind, session.scope(), keep);
-    if let Err(error) = listing.await {
-        remark(&format!(
-            "rollout-guard: cannot follow owners of the kind {kind}: {error}"
-        ));
+        .for_each_owner_metadata(&kind.api_version, &kind.name, session.scope(), keep)
+        .await;
+    Listing {
+        controllers,
+        failure: listed.err(),
     }
-    found
+}
+
+impl OwnerKind {
+    fn of(owner: &WorkloadRef) -> Self {
+        Self {
+            api_version: owner.api_version.clone(),
+            name: owner.kind.clone(),
+        }
+    }
+}
+
+impl From<ApiKind> for OwnerKind {
+    fn from(kind: ApiKind) -> Self {
+        Self {
+            api_version: kind.api_version(),
+            name: kind.name.to_owned(),
+        }
+    }
 }
