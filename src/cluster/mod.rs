@@ -5,7 +5,7 @@ mod client;
 pub mod discovery;
 mod error;
 pub mod eviction;
-pub mod lists;
+mod lists;
 mod metadata;
 mod query;
 mod transport;

@@ -1,7 +1,7 @@
 //! Findings in words, for someone on call: who, what, what follows, what to type next.
 
 use std::borrow::Cow;
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
 use super::finding::Finding;
 use super::mode::{Action, Mode};
@@ -16,8 +16,6 @@ const MAX_COMMAND_IN_WARNING: usize = 1000;
 pub const MAX_NOTE: usize = 1024;
 /// How many findings of one write a response spells out.
 const MAX_LISTED: usize = 8;
-/// A denial of one finding fits in this.
-const USUAL_DENIAL_BYTES: usize = 1000;
 
 /// How many bytes of other people's text a message shows. A warning has the least room.
 const SHOWN_OF_KEY: usize = 128;
@@ -126,31 +124,30 @@ pub(super) fn denial(
     release_command: Option<String>,
 ) -> String {
     let (listed, unlisted) = findings.split_at(findings.len().min(MAX_LISTED));
-    let mut text = String::with_capacity(USUAL_DENIAL_BYTES);
-    let mut add_line = |line: &dyn Display| {
-        let separator = if text.is_empty() { "" } else { "\n" };
-        write!(text, "{separator}{line}").expect("a String takes any write");
-    };
-    for finding in listed {
-        add_line(&finding.story());
-    }
+    let mut lines: Vec<_> = listed
+        .iter()
+        .map(|finding| finding.story().to_string())
+        .collect();
     if !unlisted.is_empty() {
-        let keys = count(unlisted.len(), "key");
-        add_line(&format_args!("The write loses {keys} besides."));
+        lines.push(format!(
+            "The write loses {} besides.",
+            count(unlisted.len(), "key")
+        ));
     }
     if let Some(because) = void_opt_out {
-        add_line(&format_args!(
+        lines.push(format!(
             "The workload's opt-out exempts nothing, because {because}."
         ));
     }
-    for (index, Finding { hint, .. }) in listed.iter().enumerate() {
-        if !listed[..index].iter().any(|earlier| earlier.hint == *hint) {
-            add_line(&format_args!("Fix: {hint}"));
+    for finding in listed {
+        let fix = format!("Fix: {}", finding.hint);
+        if !lines.contains(&fix) {
+            lines.push(fix);
         }
     }
     if let Some(command) = release_command {
-        add_line(&"To make this change on purpose, run this first:");
-        add_line(&command);
+        lines.push("To make this change on purpose, run this first:".to_owned());
+        lines.push(command);
     }
-    text
+    lines.join("\n")
 }

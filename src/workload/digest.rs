@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::hash::{BuildHasher, Hash};
 
+use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use foldhash::{HashMap, HashMapExt};
 use serde::Deserializer;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
@@ -15,45 +15,22 @@ use super::unreadable::Unreadable;
 /// The parts of a value that a digest leaves out, as a tree of keys and indexes.
 ///
 /// A map or list on the way to such a part counts as absent when nothing else is in it.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Mask<'a> {
-    /// Each node of the tree, under its parent's id and the step that leads to it.
-    nodes: HashMap<(NodeId, Cow<'a, str>), Node>,
-    ignores_everything_empty: bool,
-}
-
-type NodeId = usize;
-
-#[derive(Debug, Clone, Copy)]
-struct Node {
-    id: NodeId,
     is_left_out: bool,
-}
-
-const ROOT: Node = Node {
-    id: 0,
-    is_left_out: false,
-};
-/// Room for the paths that mask one marker in a template.
-const USUAL_NODES: usize = 14;
-
-impl Default for Mask<'_> {
-    fn default() -> Self {
-        Self {
-            nodes: HashMap::with_capacity(USUAL_NODES),
-            ignores_everything_empty: false,
-        }
-    }
+    /// Set at the root only.
+    ignores_everything_empty: bool,
+    children: HashMap<Cow<'a, str>, Mask<'a>>,
 }
 
 impl<'a> Mask<'a> {
     pub fn leave_out(&mut self, path: impl IntoIterator<Item = impl Into<Cow<'a, str>>>) {
-        self.add(path, true);
+        self.node(path).is_left_out = true;
     }
 
     /// Makes an empty map or list at this path count as absent.
     pub fn ignore_if_empty(&mut self, path: impl IntoIterator<Item = impl Into<Cow<'a, str>>>) {
-        self.add(path, false);
+        self.node(path);
     }
 
     /// Makes every empty map and list count as absent, wherever it is.
@@ -61,20 +38,12 @@ impl<'a> Mask<'a> {
         self.ignores_everything_empty = true;
     }
 
-    fn add(&mut self, path: impl IntoIterator<Item = impl Into<Cow<'a, str>>>, is_left_out: bool) {
-        let mut parent = ROOT.id;
-        let mut steps = path.into_iter().peekable();
-        while let Some(step) = steps.next() {
-            let new_node = Node {
-                id: self.nodes.len() + 1,
-                is_left_out: false,
-            };
-            let node = self.nodes.entry((parent, step.into())).or_insert(new_node);
-            if steps.peek().is_none() {
-                node.is_left_out |= is_left_out;
-            }
-            parent = node.id;
+    fn node(&mut self, path: impl IntoIterator<Item = impl Into<Cow<'a, str>>>) -> &mut Self {
+        let mut node = self;
+        for step in path {
+            node = node.children.entry(step.into()).or_default();
         }
+        node
     }
 
     /// The hash of what is left of the value that lies at `path`. It is `None` when nothing is left.
@@ -101,8 +70,8 @@ impl<'a> Mask<'a> {
 
     fn at(&self, path: &[&str]) -> Digest<'_> {
         let mut digest = Digest {
-            mask: self,
-            node: Some(ROOT),
+            mask: Some(self),
+            ignores_everything_empty: self.ignores_everything_empty,
         };
         for step in path {
             digest = digest.child(step);
@@ -125,34 +94,32 @@ fn with_member(sum: Option<u64>, key: &str, value: Option<u64>) -> Option<u64> {
 
 #[derive(Clone, Copy)]
 struct Digest<'m> {
-    mask: &'m Mask<'m>,
-    /// None once the value is on none of the mask's paths.
-    node: Option<Node>,
+    mask: Option<&'m Mask<'m>>,
+    ignores_everything_empty: bool,
 }
 
 impl Digest<'_> {
     fn child(self, key: &str) -> Self {
-        let child_of = |parent: Node| self.mask.nodes.get(&(parent.id, key.into())).copied();
         Self {
-            node: self.node.and_then(child_of),
+            mask: self.mask.and_then(|mask| mask.children.get(key)),
             ..self
         }
     }
 
     fn item(self, index: usize) -> Self {
-        match self.node {
+        match self.mask {
             Some(_) => self.child(&index.to_string()),
             None => self,
         }
     }
 
     fn is_left_out(self) -> bool {
-        self.node.is_some_and(|node| node.is_left_out)
+        self.mask.is_some_and(|mask| mask.is_left_out)
     }
 
     /// An empty collection has no `content`.
     fn of_collection(self, shape: &str, content: Option<u64>) -> Option<u64> {
-        if content.is_none() && (self.node.is_some() || self.mask.ignores_everything_empty) {
+        if content.is_none() && (self.mask.is_some() || self.ignores_everything_empty) {
             return None;
         }
         Some(hash((shape, content)))
@@ -205,15 +172,12 @@ impl<'a> Visitor<'a> for Digest<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-        let mut content = None;
-        for index in 0.. {
-            let digest = self.item(index);
-            let Some(item) = items.next_element_seed(digest)? else {
-                break;
-            };
-            if !digest.is_left_out() {
+        let (mut content, mut index) = (None, 0);
+        while let Some(item) = items.next_element_seed(self.item(index))? {
+            if !self.item(index).is_left_out() {
                 content = Some(hash((content, item)));
             }
+            index += 1;
         }
         Ok(self.of_collection("list", content))
     }
