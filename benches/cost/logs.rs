@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use crate::against;
+use crate::command::{self, Cost};
 use crate::harness::{Process, Ran, rollout_guard};
-use crate::{against, median};
 
 pub const PARTS: &[crate::Part] = &[("logs", audit_log)];
 
@@ -41,24 +41,8 @@ fn write_log(path: &Path) -> usize {
     findings
 }
 
-struct Measured {
-    seconds: f64,
-    peak_mib: f64,
-    ran: Ran,
-}
-
-fn measure(command: &mut Command) -> Measured {
-    let (started, mut peak_mib) = (Instant::now(), 0.0);
-    let mut process = Process::start(command);
-    while process.is_running() {
-        peak_mib = process.peak_mib().unwrap_or(peak_mib);
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    Measured {
-        seconds: started.elapsed().as_secs_f64(),
-        peak_mib,
-        ran: process.finish(),
-    }
+fn measure(command: &mut Command) -> (Cost, Ran) {
+    command::run(|| Process::start(command))
 }
 
 fn audit_log() {
@@ -66,21 +50,18 @@ fn audit_log() {
     let path = dir.path().join("audit.log");
     let findings = write_log(&path);
 
-    let (mut times, mut peak_mib) = (Vec::new(), 0.0_f64);
+    let mut runs = Vec::new();
     for _ in 0..RUNS {
-        let ours = measure(rollout_guard("events -o json --from").arg(&path));
-        assert_eq!(
-            ours.ran.exits(1).json_lines()[0]["count"],
-            Value::from(findings)
-        );
-        times.push(ours.seconds);
-        peak_mib = peak_mib.max(ours.peak_mib);
+        let (cost, ran) = measure(rollout_guard("events -o json --from").arg(&path));
+        assert_eq!(ran.exits(1).json_lines()[0]["count"], Value::from(findings));
+        runs.push(cost);
     }
     let selection = format!(r#"select(.annotations["{ANNOTATION}"])"#);
-    let jq = measure(Command::new("jq").args(["-c", &selection]).arg(&path));
-    assert_eq!(jq.ran.ok().json_lines().len(), findings);
+    let (jq, ran) = measure(Command::new("jq").args(["-c", &selection]).arg(&path));
+    assert_eq!(ran.ok().json_lines().len(), findings);
 
-    let (seconds, speedup) = (median(&times), jq.seconds / median(&times));
+    let Cost { seconds, peak_mib } = Cost::of(&runs);
+    let speedup = jq.seconds / seconds;
     println!(
         "1 GiB in the page cache, {findings} findings in {} lines",
         findings * LINES_PER_FINDING

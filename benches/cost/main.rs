@@ -4,6 +4,7 @@
 mod harness;
 
 mod api_server;
+mod command;
 mod logs;
 mod reviews;
 mod rotated_cluster;

@@ -1,11 +1,9 @@
 //! `stale` and `restart` beside kubectl.
 
-use std::time::{Duration, Instant};
-
 use serde_json::json;
 
+use crate::command::{self, Cost};
 use crate::harness::Cluster;
-use crate::median;
 use crate::rotated_cluster::{ROTATED_EVERY, Samples, WORKLOADS_PER_SECRET};
 
 pub const PARTS: &[crate::Part] = &[("stale", stale), ("restart", restart)];
@@ -14,23 +12,10 @@ const WORKLOADS: usize = 10_000;
 const ROUNDS: usize = 5;
 const RESTARTED_WORKLOADS: usize = 50;
 
-/// Seconds and peak MiB. It has no time limit, since kubectl can take longer than a test may.
-fn measure(cluster: &Cluster, command: &str, exit_code: i32) -> (f64, f64) {
-    let (started, mut peak) = (Instant::now(), 0.0);
-    let mut process = cluster.spawn(command);
-    while process.is_running() {
-        peak = process.peak_mib().unwrap_or(peak);
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    let seconds = started.elapsed().as_secs_f64();
-    process.finish().exits(exit_code);
-    (seconds, peak)
-}
-
-/// The median time and the highest peak.
-fn summarize(runs: &[(f64, f64)]) -> (f64, f64) {
-    let (times, peaks): (Vec<_>, Vec<_>) = runs.iter().copied().unzip();
-    (median(&times), peaks.into_iter().fold(0.0, f64::max))
+fn measure(cluster: &Cluster, command: &str, exit_code: i32) -> Cost {
+    let (cost, ran) = command::run(|| cluster.spawn(command));
+    ran.exits(exit_code);
+    cost
 }
 
 fn lists_served(cluster: &Cluster) -> u64 {
@@ -65,16 +50,16 @@ fn stale() {
             our_runs.push(measure(&cluster, "rollout-guard stale -A", 1));
             kubectl_runs.push(measure(&cluster, get, 0));
         }
-        let ((ours, peak), (kubectl, kubectl_peak)) =
-            (summarize(&our_runs), summarize(&kubectl_runs));
+        let (ours, kubectl) = (Cost::of(&our_runs), Cost::of(&kubectl_runs));
         println!(
             "{workloads} workloads, {pods} pods, {} Secrets:",
             workloads / WORKLOADS_PER_SECRET
         );
-        println!("  stale -A: {ours:.2} s, {peak:.0} MiB, {lists} list requests");
-        println!("  kubectl get: {kubectl:.2} s, {kubectl_peak:.0} MiB");
-        println!("  stale is {:.1} times as fast", kubectl / ours);
-        seconds.push(ours);
+        println!("  stale -A: {ours}, {lists} list requests");
+        println!("  kubectl get: {kubectl}");
+        let ratio = kubectl.seconds / ours.seconds;
+        println!("  stale is {ratio:.1} times as fast");
+        seconds.push(ours.seconds);
     }
     println!(
         "ten times the workloads take {:.1} times as long",
@@ -106,7 +91,7 @@ done"#;
     let kubectl_loop = format!("bash {}", cluster.file("loop", script).display());
     let [ours, kubectl] = ["rollout-guard restart deploy -l app", &kubectl_loop].map(|command| {
         let before: Vec<_> = workloads.iter().map(|it| it.settle()).collect();
-        let (seconds, _) = measure(&cluster, command, 0);
+        let seconds = measure(&cluster, command, 0).seconds;
         for (workload, before) in workloads.iter().zip(before) {
             assert!(workload.settle().is_disjoint(&before));
         }

@@ -2,12 +2,10 @@
 //!
 //! The variable `BASELINE` can name another `rollout-guard` binary, which then scans the dumps too.
 
-use std::fmt;
-use std::time::{Duration, Instant};
-
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use crate::command::{self, Cost};
 use crate::harness::{Cluster, RESTARTED_AT};
 use crate::median;
 
@@ -51,40 +49,12 @@ fn populate(cluster: &Cluster, name: &str) {
     }
 }
 
-struct Cost {
-    seconds: f64,
-    peak_mib: f64,
-}
-
-impl fmt::Display for Cost {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:.2} s, {:.0} MiB", self.seconds, self.peak_mib)
-    }
-}
-
-impl Cost {
-    /// The median time of some runs, and the most memory that any of them held.
-    fn of(runs: &[Self]) -> Self {
-        let times: Vec<_> = runs.iter().map(|run| run.seconds).collect();
-        Self {
-            seconds: median(&times),
-            peak_mib: runs.iter().map(|run| run.peak_mib).fold(0.0, f64::max),
-        }
-    }
-}
-
 /// `last_line` is how the command's output must end.
 fn measure(cluster: &Cluster, command: &str, last_line: &str) -> Cost {
-    let (started, mut peak_mib) = (Instant::now(), 0.0_f64);
-    let mut process = cluster.spawn(command);
-    while process.is_running() {
-        peak_mib = peak_mib.max(process.peak_mib().unwrap_or_default());
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    let seconds = started.elapsed().as_secs_f64();
-    let output = process.finish().ok().stdout;
-    assert_eq!(output.lines().last().unwrap_or_default(), last_line);
-    Cost { seconds, peak_mib }
+    let (cost, ran) = command::run(|| cluster.spawn(command));
+    let stdout = ran.ok().stdout;
+    assert_eq!(stdout.lines().last().unwrap_or_default(), last_line);
+    cost
 }
 
 fn all_scanned(workloads: usize) -> String {
