@@ -111,8 +111,23 @@ impl Cluster {
             .await
     }
 
-    /// What `read` makes of each object's JSON.
+    /// What `read` makes of each object.
     pub async fn list<T>(
+        &self,
+        query: &Query,
+        read: impl Fn(&Object) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
+        let mut all = Vec::new();
+        let add = |object: &Object| {
+            all.push(read(object)?);
+            Ok(())
+        };
+        self.for_each(query, add).await?;
+        Ok(all)
+    }
+
+    /// The same for a kind that has more fields than an [`Object`] keeps. `read` gets each object's JSON.
+    pub async fn list_json<T>(
         &self,
         query: &Query,
         read: impl Fn(&str) -> Result<T, Error>,

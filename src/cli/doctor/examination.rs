@@ -55,7 +55,9 @@ impl Examination<'_> {
             Some(name) => Ok(vec![self.cluster.get(NAMESPACE, None, name).await?]),
             None => {
                 let read = |json: &str| Ok(serde_json::from_str(json)?);
-                self.cluster.list(&Query::all(NAMESPACE, None), read).await
+                self.cluster
+                    .list_json(&Query::all(NAMESPACE, None), read)
+                    .await
             }
         }
     }

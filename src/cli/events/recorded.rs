@@ -43,7 +43,7 @@ async fn from_either_api(
 
 async fn read(cluster: &Cluster, query: &Query) -> Result<Vec<RecordedFinding>, Error> {
     let events = cluster
-        .list(query, |json| Ok(FindingEvent::read(json)))
+        .list_json(query, |json| Ok(FindingEvent::read(json)))
         .await?;
     let records = events.into_iter().flatten().map(|event| event.record);
     Ok(sum_repeats(records))

@@ -38,11 +38,8 @@ impl LiveWorkload {
             .for_each_metadata(&labelled(kind.revisions), add_revision)
             .await?;
 
-        let listed = cluster
-            .list(&labelled(POD), |json| {
-                Ok(RunningPod::read(&Object::parse(json)?)?)
-            })
-            .await?;
+        let read_pod = |pod: &Object| Ok(RunningPod::read(pod)?);
+        let listed = cluster.list(&labelled(POD), read_pod).await?;
         let is_its_own = |pod: &RunningPod| {
             pod.controller
                 .as_ref()

@@ -120,12 +120,8 @@ pub async fn ids_with_labels(
     let mut ids = HashSet::new();
     for kind in kinds {
         let query = Query::all(kind, session.scope()).with_labels(labels);
-        ids.extend(
-            session
-                .cluster
-                .list(&query, |json| Ok(Object::parse(json)?.id(kind.name)))
-                .await?,
-        );
+        let id = |object: &Object| Ok(object.id(kind.name));
+        ids.extend(session.cluster.list(&query, id).await?);
     }
     ensure!(
         !ids.is_empty(),

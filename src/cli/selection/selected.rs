@@ -110,7 +110,7 @@ async fn labelled(
     let is_any_kind = named_kinds.is_empty();
     for kind in if is_any_kind { kinds::ALL } else { named_kinds } {
         let query = Query::all(kind.api, session.scope()).with_labels(labels);
-        let read = |json: &str| Ok(Target::of(kind, &Object::parse(json)?));
+        let read = |object: &Object| Ok(Target::of(kind, object));
         let is_optional = is_any_kind && kind.is_custom;
         match session.cluster.list(&query, read).await {
             Ok(found) => targets.extend(found),

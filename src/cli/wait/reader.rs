@@ -10,7 +10,7 @@ use crate::cli::target::Target;
 use crate::cluster::{Cluster, Error, Query};
 use crate::history::Snapshot;
 use crate::workload::markers::Markers;
-use crate::workload::{Summary, Workload};
+use crate::workload::{Object, Summary, Workload};
 
 const LISTS_AT_ONCE: usize = 8;
 
@@ -54,7 +54,7 @@ impl Reader<'_> {
 
     async fn list(self, queries: &HashSet<Query>) -> Result<Vec<Summary>, Error> {
         let lists = stream::iter(queries).map(async |query| {
-            let read = |json: &str| summarize(query.kind, json, self.markers);
+            let read = |object: &Object| summarize(query.kind, object, self.markers);
             let listed = self.cluster.list(query, read).await;
             listed.map_err(|error| error.of_list(query.kind))
         });

@@ -43,13 +43,12 @@ impl<'a> View<'a> {
 /// Nothing for an unreadable revision or pod of some other controller, which a namespace may well hold.
 pub(super) fn summarize(
     kind: ApiKind,
-    json: &str,
+    object: &Object,
     markers: &Markers,
 ) -> Result<Option<Summary>, Error> {
-    let object = Object::parse(json)?;
-    match Summary::read(kind, &object, markers) {
+    match Summary::read(kind, object, markers) {
         Ok(summary) => Ok(Some(summary)),
-        Err(cause) if is_part_of_a_rollout(kind, &object) => {
+        Err(cause) if is_part_of_a_rollout(kind, object) => {
             let name = format!("{kind} {}/{}", object.namespace(), object.name());
             Err(cause.within(&name).into())
         }

@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::view::{View, summarize};
 use crate::cluster::{Cluster, Error, Query, Update};
 use crate::workload::markers::Markers;
-use crate::workload::{ApiKind, Summary};
+use crate::workload::{ApiKind, Object, Summary};
 
 /// Changes come in bursts.
 const GATHER: Duration = Duration::from_millis(50);
@@ -96,8 +96,8 @@ impl Store {
                 Vec::new()
             }
         };
-        for object in objects {
-            if let Some(summary) = summarize(self.kind, &object, markers)? {
+        for json in objects {
+            if let Some(summary) = summarize(self.kind, &Object::parse(&json)?, markers)? {
                 summaries.insert(summary.id().to_owned(), summary);
             }
         }

@@ -36,7 +36,7 @@ pub async fn publish(
     let kind = api::installed_kind(cluster).await?;
     let query = Query::all(kind, scope).with_fields(format!("metadata.name={NAME}"));
     let stored = cluster
-        .list(&query, |json| Ok(serde_json::from_str::<Report>(json)?))
+        .list_json(&query, |json| Ok(serde_json::from_str::<Report>(json)?))
         .await
         .with_context(|| format!("cannot list {kind}s"))?;
     // A scan only remarks on Events and custom kinds that it may not list, but results may have come from either.
