@@ -74,7 +74,7 @@ impl<'a> ManagedFields<'a> {
     }
 
     /// The managers of the field at this path, in the order of their entries.
-    pub fn managers_at(&self, path: &[&str]) -> impl Iterator<Item = &str> {
+    pub fn managers_at<'s>(&'s self, path: &[impl AsRef<str>]) -> impl Iterator<Item = &'s str> {
         let owners = self
             .entries
             .iter()
@@ -85,25 +85,13 @@ impl<'a> ManagedFields<'a> {
     /// For each slot, its managers in alphabetical order.
     pub fn managers_of(&self, slots: &[&Slot]) -> Vec<Vec<&str>> {
         let mut managers = match slots {
-            [only] => vec![self.managers_of_one(only)],
+            [only] => vec![self.managers_at(&only.managed_fields_path()).collect()],
             _ => self.managers_of_many(slots),
         };
         for names in &mut managers {
             names.sort_unstable();
         }
         managers
-    }
-
-    /// Most writes lose one key, and the large entries, which do not mention it, need not be opened.
-    fn managers_of_one(&self, slot: &Slot) -> Vec<&str> {
-        let path = slot.managed_fields_path();
-        let is_owned =
-            |fields: Json| fields.may_contain(&slot.key) && fields.first_at(&path).is_some();
-        let owners = self
-            .entries
-            .iter()
-            .filter(|entry| entry.fields.is_some_and(is_owned));
-        owners.map(ManagedFieldsEntry::manager).collect()
     }
 
     /// Slots that share a map cost one look at it.
@@ -134,11 +122,7 @@ impl<'a> ManagedFields<'a> {
     pub fn manager_of_owner_reference(&self, uid: &str) -> Option<&str> {
         let reference = format!(r#"k:{{"uid":"{uid}"}}"#);
         let path = ["f:metadata", "f:ownerReferences", &reference];
-        let owners = self
-            .entries
-            .iter()
-            .filter(|entry| entry.fields_at(&path).is_some());
-        sole_name(owners.map(ManagedFieldsEntry::manager))
+        sole_name(self.managers_at(&path))
     }
 
     /// The only manager whose entry was added, grew or moved forward in time since `old`.

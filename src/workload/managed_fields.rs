@@ -32,7 +32,12 @@ impl<'a> ManagedFieldsEntry<'a> {
 
     /// What the entry's manager owns under this path.
     pub fn fields_at(&self, path: &[impl AsRef<str>]) -> Option<Json<'a>> {
-        self.fields?.first_at(path)
+        let fields = self.fields?;
+        // Most entries do not mention the field at all, and need not be opened.
+        if !fields.may_contain(path.last()?.as_ref()) {
+            return None;
+        }
+        fields.first_at(path)
     }
 }
 

@@ -153,7 +153,7 @@ impl<'a> Slot<'a> {
     /// The same path as `managedFields` spell it, where a list's items go by their names.
     pub fn managed_fields_path(&self) -> Vec<String> {
         let field = |key: &str| ["f:", key].concat();
-        let item = |name: &str| format!("k:{}", serde_json::json!({ "name": name }));
+        let item = |name: &str| format!(r#"k:{{"name":{}}}"#, serde_json::Value::from(name));
         let Some(place) = self.variable_place() else {
             return self.path().iter().map(|key| field(key)).collect();
         };
