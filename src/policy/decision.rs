@@ -8,7 +8,7 @@ use super::mode::Action;
 use super::rules::Loss;
 use super::write::{RELEASE_MANAGER, Write};
 use crate::workload::markers::{Release, release_patch, restoring_patch};
-use crate::workload::text::{json_line, shell_word};
+use crate::workload::text::shell_word;
 
 /// What to tell the API server, and what to report. The default allows the write in silence.
 #[derive(Debug, Default)]
@@ -80,7 +80,7 @@ fn release_command(violations: &[&Judged]) -> Option<String> {
         }));
     }
     let (patch_type, patch) = release_patch(releases);
-    let patch = shell_word(&json_line(&patch));
+    let patch = shell_word(&patch);
     Some(format!(
         "kubectl patch {workload} --field-manager={RELEASE_MANAGER} --type={patch_type} -p {patch}"
     ))

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::slot::{Place, Slot, VariablePlace};
 use crate::workload::json::Json;
 use crate::workload::object::Object;
+use crate::workload::text::json_line;
 
 /// What a repair does about one guarded key, in the new object.
 #[derive(Debug)]
@@ -138,13 +139,13 @@ fn edit_variables(
     patch
 }
 
-/// The `--type` and the patch with which kubectl makes these changes to the stored object.
-pub fn release_patch(mut releases: Vec<Release>) -> (&'static str, Value) {
+/// The `--type` and the patch, as JSON, with which kubectl makes these changes to the stored object.
+pub fn release_patch(mut releases: Vec<Release>) -> (&'static str, String) {
     if releases
         .iter()
         .all(|release| release.slot.variable_place().is_none())
     {
-        return ("merge", merge_patch(&releases));
+        return ("merge", json_line(&merge_patch(&releases)));
     }
     // A merge patch would have to repeat every container, and a strategic one does not work on a custom resource.
     releases.sort_by_key(|release| release.slot.variable_place());
@@ -166,7 +167,7 @@ pub fn release_patch(mut releases: Vec<Release>) -> (&'static str, Value) {
             None => remove(path),
         });
     }
-    ("json", json!(patch))
+    ("json", json_line(&patch))
 }
 
 fn merge_patch(releases: &[Release]) -> Value {
