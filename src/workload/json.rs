@@ -68,6 +68,24 @@ impl<'a> Json<'a> {
         self.as_str().contains(last_word.unwrap_or_default()) || self.as_str().contains("\\u")
     }
 
+    /// The text without these items of its lists, and their commas. Each must have been read from this very text.
+    pub fn without_items(self, mut items: Vec<Self>) -> String {
+        let text = self.as_str();
+        let start_of = |item: &Self| item.as_str().as_ptr().addr() - text.as_ptr().addr();
+        items.sort_by_key(start_of);
+        let (mut kept, mut next) = (String::with_capacity(text.len()), 0);
+        for item in &items {
+            kept.push_str(&text[next..start_of(item)]);
+            next = start_of(item) + item.as_str().len();
+            if text[next..].starts_with(',') {
+                next += 1;
+            } else if kept.ends_with(',') {
+                kept.pop();
+            }
+        }
+        kept + &text[next..]
+    }
+
     pub fn parse<T: Deserialize<'a>>(self) -> Result<T, Unreadable> {
         Ok(serde_json::from_str(self.as_str())?)
     }
@@ -251,5 +269,27 @@ impl<'a, Key: AsRef<str>> Visitor<'a> for FirstLookup<'_, 'a, Key> {
             map.next_value::<IgnoredAny>()?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn items_are_cut_out_with_their_commas() {
+        let list: Json = serde_json::from_str(r#"["é,",1,"é,"]"#).unwrap();
+        let items: Vec<Json> = list.parse().unwrap();
+        for (indexes, rest) in [
+            (&[][..], r#"["é,",1,"é,"]"#),
+            (&[0], r#"[1,"é,"]"#),
+            (&[1], r#"["é,","é,"]"#),
+            (&[2], r#"["é,",1]"#),
+            (&[2, 1], r#"["é,"]"#),
+            (&[2, 0, 1], "[]"),
+        ] {
+            let cut = indexes.iter().map(|index| items[*index]).collect();
+            assert_eq!(list.without_items(cut), rest, "{indexes:?}");
+        }
     }
 }

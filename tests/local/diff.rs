@@ -97,6 +97,32 @@ fn a_manifest_is_judged_as_an_apply_would_leave_the_stored_object() {
 }
 
 #[test]
+fn an_empty_env_in_place_of_the_only_variable_is_no_release() {
+    let manifest = |replicas: u32, env: Value| {
+        let template = json!({"spec": {"containers": [{"name": "app", "env": env}]}});
+        yaml(&json!({
+            "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"},
+            "spec": {"replicas": replicas, "template": template},
+        }))
+    };
+    let old = manifest(
+        1,
+        json!([{"name": "RESTARTED_AT", "value": "2026-03-02T09:00:00Z"}]),
+    );
+    for new in [
+        manifest(1, json!([])),
+        manifest(2, json!([])),
+        manifest(1, Value::Null),
+    ] {
+        let files = [("old.yaml", old.as_bytes()), ("new.yaml", new.as_bytes())];
+        let findings = run_with(&files, "diff old.yaml new.yaml -o json")
+            .exits(1)
+            .json_lines();
+        assert_eq!(findings[0]["effect"], "restart-cancelled");
+    }
+}
+
+#[test]
 fn workloads_with_no_partner_are_named() {
     let renamed = RENDERED.replace("name: web", "name: shop-web");
     let files = [("old", LIVE.as_bytes()), ("new", renamed.as_bytes())];

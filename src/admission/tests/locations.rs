@@ -112,6 +112,7 @@ fn odd_containers_hide_no_loss_and_too_many_are_unreadable() {
 
     assert_eq!(ask_beside(&vec![json!({}); 1999]).findings.len(), 1);
     assert!(ask_beside(&vec![json!({}); 2000]).unreadable);
+    assert!(ask_beside(&vec![json!(null); 2000]).unreadable);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::admission::cases::{self, ask, patched, policy};
-use crate::policy::{Mode, Stage};
+use crate::policy::{Effect, Mode, Stage};
 
 const MARKERS: [&str; 3] = ["RESTARTED_AT", "STAKATER_A_SECRET", "STAKATER_B_SECRET"];
 const TIMES: [&str; 2] = ["2026-03-02T09:00:00Z", "2026-03-02T11:00:00Z"];
@@ -97,6 +97,32 @@ proptest! {
         let review = review(&old, &without(&old, |variable| is_named(variable, &names)));
         let repair = ask(&review, &policy("{}"), Stage::Mutate, Mode::Repair);
         prop_assert_eq!(&patched(&review, &repair.response)["request"]["object"]["spec"], &old);
+    }
+
+    #[test]
+    fn a_revert_is_no_release_whatever_changes_outside_the_template(old in spec(), names in proptest::sample::subsequence(&MARKERS[..], 1..3)) {
+        let old = without(&old, |variable| is_named(variable, &names) && !variable["value"].is_string());
+        let new = without(&old, |variable| is_named(variable, &names));
+        for (group, replicas) in [("apps", None), ("apps", Some(5)), ("argoproj.io", None), ("argoproj.io", Some(5))] {
+            let mut review = review(&old, &new);
+            review["request"]["kind"]["group"] = json!(group);
+            if let Some(replicas) = replicas {
+                review["request"]["object"]["spec"]["replicas"] = json!(replicas);
+            }
+            let findings = cases::enforce(&review).findings;
+            prop_assert_eq!(findings.is_empty(), old == new);
+            prop_assert!(findings.iter().all(|finding| finding.effect != Effect::Superseded), "{group} {replicas:?}");
+        }
+    }
+
+    #[test]
+    fn a_revert_that_changes_another_variable_too_is_a_release(old in spec(), names in proptest::sample::subsequence(&MARKERS[..], 1..3)) {
+        let reverted = without(&old, |variable| is_named(variable, &names));
+        let new = without(&reverted, |variable| is_named(variable, &["LOG_LEVEL"]));
+        if new != reverted {
+            let findings = cases::enforce(&review(&old, &new)).findings;
+            prop_assert!(findings.iter().all(|finding| finding.effect == Effect::Superseded));
+        }
     }
 
     #[test]

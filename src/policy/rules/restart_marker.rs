@@ -184,33 +184,10 @@ fn finished_restart<'a>(slot: &Slot, update: &Update<'a>) -> Option<Cow<'a, str>
 fn effect_of<'a>(
     slot: &Slot,
     update: &Update<'a>,
-    [old, new]: [&HeldMarkers<'a>; 2],
+    held: [&HeldMarkers<'a>; 2],
     repaired: &[Slot<'a>],
 ) -> Result<Effect, Unreadable> {
-    let write = update.write;
-    let mask = |held: &HeldMarkers<'a>| {
-        let mut mask = mask_of(
-            held.values
-                .iter()
-                .map(|marker| &marker.slot)
-                .chain(repaired),
-        );
-        if write.is_of_a_custom_resource() {
-            // A typed client adds `resources: {}` and its like to whatever it reads.
-            mask.ignore_everything_empty();
-        }
-        mask
-    };
-    let changes_more_than_markers = match slot.location {
-        Location::Annotation => {
-            mask(old).digest(&["spec"], write.old.spec)?
-                != mask(new).digest(&["spec"], write.new.spec)?
-        }
-        _ => update
-            .new_template
-            .differs_from(mask(new), &update.old_template, mask(old))?,
-    };
-    if changes_more_than_markers {
+    if changes_more_than_markers(slot.location, update, held, repaired)? {
         return Ok(Effect::Superseded);
     }
     // A field is lost only while its restart runs, and the object's own annotations make no generation to wait for.
@@ -219,6 +196,41 @@ fn effect_of<'a>(
         return Ok(Effect::ExtraRollout);
     }
     Ok(Effect::RestartCancelled)
+}
+
+fn changes_more_than_markers<'a>(
+    location: Location,
+    update: &Update<'a>,
+    [old, new]: [&HeldMarkers<'a>; 2],
+    repaired: &[Slot<'a>],
+) -> Result<bool, Unreadable> {
+    let write = update.write;
+    // Most reverts of a variable leave all else the same to the byte, and need no hashing.
+    if location == Location::Env
+        && old.spec_without_variables(write.old) == new.spec_without_variables(write.new)
+    {
+        return Ok(false);
+    }
+    let mask = |held: &HeldMarkers<'a>| {
+        let markers = held.values.iter().map(|marker| &marker.slot);
+        let mut mask = mask_of(markers.chain(repaired));
+        // A manifest that loses its only variable may be left with `env: []`.
+        for env in old.env_paths().chain(new.env_paths()) {
+            mask.ignore_if_empty(env);
+        }
+        if write.is_of_a_custom_resource() {
+            // A typed client adds `resources: {}` and its like to whatever it reads.
+            mask.ignore_everything_empty();
+        }
+        mask
+    };
+    if location == Location::Annotation {
+        let old_digest = mask(old).digest(&["spec"], write.old.spec)?;
+        return Ok(old_digest != mask(new).digest(&["spec"], write.new.spec)?);
+    }
+    update
+        .new_template
+        .differs_from(mask(new), &update.old_template, mask(old))
 }
 
 /// Whether the stored status shows no old pod. A status that cannot be read shows nothing.

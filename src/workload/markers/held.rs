@@ -80,6 +80,25 @@ impl<'a> HeldMarkers<'a> {
         Ok(())
     }
 
+    /// The paths of the `env` lists that hold a marker.
+    pub fn env_paths(&self) -> impl Iterator<Item = Vec<Cow<'static, str>>> {
+        let places = self.values.iter().filter_map(|it| it.slot.variable_place());
+        places.map(VariablePlace::env_path)
+    }
+
+    /// The text of the object's `spec`, with the variables that are markers cut out.
+    pub fn spec_without_variables(&self, object: &Object<'a>) -> Option<String> {
+        let variables = self
+            .values
+            .iter()
+            .filter(|it| it.slot.location == Location::Env);
+        Some(
+            object
+                .spec?
+                .without_items(variables.map(|it| it.json).collect()),
+        )
+    }
+
     /// How to put a marker back as it was, if a patch can. `lost` are its values in the old object, and `present` in this.
     pub fn restoration(
         &self,
