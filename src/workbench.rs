@@ -9,6 +9,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::routing::post;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use futures::StreamExt;
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -48,7 +49,10 @@ fn serve_bare(port: &str, cert_dir: &str) -> anyhow::Result<()> {
             TcpListener::bind(("127.0.0.1", port.parse()?)).await?,
             certificate.server_config(None)?,
         );
-        Ok(tokio::spawn(listener.serve(router, Shutdown::default())).await?)
+        tokio::spawn(listener.serve(router, Shutdown::default()));
+        // A process that a signal kills writes no profile for the optimizer.
+        server::stop_signals()?.next().await;
+        Ok(())
     })
 }
 

@@ -9,19 +9,25 @@ use tempfile::TempDir;
 
 use super::{Client, Cluster, Process, ROOT, eventually};
 
+/// The binary that Cargo has built, unless the variable `TESTED_BINARY` names another.
+fn binary() -> PathBuf {
+    if let Some(path) = std::env::var_os("TESTED_BINARY") {
+        let path = std::fs::canonicalize(path).expect("TESTED_BINARY names a file");
+        // A shell finds it by this name.
+        assert!(path.ends_with("rollout-guard"), "{path:?} has another name");
+        return path;
+    }
+    // Cargo tells tests and benchmarks where the binary is. An example lies in a folder beside it.
+    if let Some(path) = option_env!("CARGO_BIN_EXE_rollout-guard") {
+        return path.into();
+    }
+    let example = std::env::current_exe().unwrap();
+    example.parent().unwrap().with_file_name("rollout-guard")
+}
+
 /// `rollout-guard` with these arguments, and none of the caller's settings or clusters.
 pub fn rollout_guard(arguments: &str) -> Command {
-    // Cargo tells tests and benchmarks where the binary is. An example lies in a folder beside it.
-    let beside_examples = || {
-        std::env::current_exe()
-            .unwrap()
-            .parent()
-            .unwrap()
-            .with_file_name("rollout-guard")
-    };
-    let mut command = Command::new(
-        option_env!("CARGO_BIN_EXE_rollout-guard").map_or_else(beside_examples, PathBuf::from),
-    );
+    let mut command = Command::new(binary());
     command
         .args(shlex::split(arguments).unwrap())
         .env_clear()

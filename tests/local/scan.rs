@@ -208,6 +208,13 @@ fn a_recorded_dump_reads_the_same_however_it_was_saved() {
     }
 }
 
+#[test]
+fn a_recorded_dump_reads_the_same_as_json() {
+    run_with(&[], &format!("scan -f {ROOT}/tests/dumps/reverted.json"))
+        .exits(1)
+        .says(&["DaemonSet unguarded/agent", "2 of 3 pods are older"]);
+}
+
 fn scan_dump(name: &str, flags: &str) -> Ran {
     run_with(
         &[],
