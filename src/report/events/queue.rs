@@ -2,9 +2,10 @@
 //!
 //! The queue is bounded, and workloads take turns, so a noisy workload neither fills it nor starves the others.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use foldhash::HashMap;
 use prometheus_client::metrics::counter::Counter;
 
 use super::queued_finding::QueuedFinding;
@@ -41,7 +42,7 @@ pub(super) struct Recorded {
 }
 
 pub(super) struct EventQueue {
-    workloads: BTreeMap<WorkloadHash, WorkloadEvents>,
+    workloads: HashMap<WorkloadHash, WorkloadEvents>,
     /// The workloads that have something to write, in the order in which they get one write each.
     turns: VecDeque<WorkloadHash>,
     /// The workloads whose last write was forbidden. They only get a write while `turns` is empty.
@@ -54,7 +55,7 @@ impl EventQueue {
     /// Findings that reach no Event are counted in `dropped`.
     pub fn new(dropped: Counter) -> Self {
         Self {
-            workloads: BTreeMap::new(),
+            workloads: HashMap::default(),
             turns: VecDeque::new(),
             retries: VecDeque::new(),
             series_count: 0,
