@@ -182,6 +182,77 @@ fn a_manifest_gets_the_verdict_of_its_real_apply() {
     reads_what_kubectl_and_helm_print(&cluster);
 }
 
+#[test]
+#[ignore = "needs a control plane"]
+fn two_manifests_get_the_verdict_of_their_stored_objects() {
+    let cluster = Cluster::without_controllers("");
+    let plain = MANIFEST
+        .replace("API_VERSION", "apps/v1")
+        .replace("KIND", "Deployment")
+        .replace("NAME", "web");
+    let changed = |from: &str, to: &str| {
+        assert!(plain.contains(from), "{from}");
+        plain.replace(from, to)
+    };
+    let pulling = |image: &str, policy: &str| {
+        changed("Policy: ''", &format!("Policy: '{policy}'")).replace("app:1", image)
+    };
+    let with_init_container = |more: &str| {
+        let container = format!("initContainers: [{{name: init, image: init:1{more}}}]");
+        changed("tolerations: []", &container)
+    };
+    let (revert, release) = ("restart-cancelled", "superseded");
+    let mut pairs = Vec::new();
+    for (from, to, effect) in [
+        ("tolerations: []", "imagePullSecrets: []", revert),
+        ("nodeSelector: {}", "restartPolicy: Always", revert),
+        ("hostNetwork: false", "hostNetwork:", revert),
+        ("hostNetwork: false", "hostPID: true", release),
+        (", readOnly: false", "", revert),
+        ("{port: 80}", "{port: 80, path: /, scheme: HTTP}", revert),
+        ("{port: 80}", "{port: 80, path: /ready}", release),
+        ("cpu: 0.5", "cpu: 500m", revert),
+        ("cpu: 0.5", "cpu: 600m", release),
+    ] {
+        pairs.push((plain.clone(), changed(from, to), effect));
+    }
+    let digest = format!("@sha256:{}", "0".repeat(64));
+    for (image, default, other) in [
+        ("app:1", "IfNotPresent", "Always"),
+        (&format!("app{digest}"), "IfNotPresent", "Always"),
+        (&format!("app:latest{digest}"), "Always", "IfNotPresent"),
+        ("app:latest", "Always", "IfNotPresent"),
+        ("registry.example:5000/app", "Always", "IfNotPresent"),
+    ] {
+        pairs.push((pulling(image, ""), pulling(image, default), revert));
+        pairs.push((pulling(image, ""), pulling(image, other), release));
+    }
+    let sidecar = with_init_container(", restartPolicy: Always");
+    pairs.push((with_init_container(""), sidecar, release));
+
+    let marker = format!("{RESTARTED_AT}: '{LONG_AGO}'");
+    for (one, other, effect) in &pairs {
+        for (old, new) in [(one, other), (other, one)] {
+            cluster.file("old.yaml", old.replace("team: shop", &marker));
+            cluster.file("new.yaml", new.replace("team: shop", ""));
+            let store = "kubectl create --dry-run=server --validate=false -o json -f";
+            cluster.sh(&format!("{store} old.yaml >old.json")).ok();
+            cluster.sh(&format!("{store} new.yaml >new.json")).ok();
+            for files in [
+                "old.json new.json",
+                "old.yaml new.yaml",
+                "old.yaml new.json",
+            ] {
+                assert_eq!(
+                    verdicts(&cluster.sh(&format!("rollout-guard diff {files} -o json"))),
+                    [json!([RESTARTED_AT, "removed", effect])],
+                    "{files}: from {old} to {new}"
+                );
+            }
+        }
+    }
+}
+
 fn reads_what_kubectl_and_helm_print(cluster: &Cluster) {
     cluster
         .sh("helm create shop && helm install shop shop && helm get manifest shop >shop.yaml")

@@ -1,23 +1,22 @@
-//! The differences between a manifest and a stored pod template that the API server would take away again.
+//! The differences between two pod templates that the API server would take away.
 //!
 //! If one of them were left, the write would look like a release, which excuses a lost marker.
 
 use serde_json::{Map, Value};
 
-/// The fields that the API server fills in, with their values as JSON.
-const DEFAULTS: [(&str, &str); 19] = [
+const POD_SPEC: &str = "/spec/template/spec";
+
+/// The fields that the API server always fills in with the same value, which is given as JSON.
+const DEFAULTS: [(&str, &str); 17] = [
     ("apiVersion", r#""v1""#),
     ("defaultMode", "420"),
     ("divisor", r#""0""#),
     ("dnsPolicy", r#""ClusterFirst""#),
     ("expirationSeconds", "3600"),
     ("failureThreshold", "3"),
-    // Which of the two depends on the image's tag.
-    ("imagePullPolicy", r#""Always""#),
-    ("imagePullPolicy", r#""IfNotPresent""#),
+    ("path", r#""/""#),
     ("periodSeconds", "10"),
     ("protocol", r#""TCP""#),
-    ("restartPolicy", r#""Always""#),
     ("schedulerName", r#""default-scheduler""#),
     ("scheme", r#""HTTP""#),
     ("successThreshold", "1"),
@@ -44,19 +43,26 @@ const DROPPED_WHEN_ZERO: [&str; 9] = [
 /// The fields that hold quantities, which the API server spells its own way: `0.5` as `500m`.
 const QUANTITIES: [&str; 5] = ["divisor", "limits", "overhead", "requests", "sizeLimit"];
 
-/// Makes `applied` the same as `stored` wherever the API server would.
-pub fn restore(applied: &mut Value, stored: &Value) {
-    match (applied, stored) {
-        (Value::Object(applied), Value::Object(stored)) => restore_fields(applied, stored),
-        (Value::Array(applied), Value::Array(stored)) => {
-            for (index, item) in applied.iter_mut().enumerate() {
+/// Makes the manifest's pod spec the same as the other object's, wherever the API server would store them the same.
+pub fn align(manifest: &mut Value, other: &Value) {
+    if let (Some(spec), Some(other)) = (manifest.pointer_mut(POD_SPEC), other.pointer(POD_SPEC)) {
+        align_value(spec, other);
+    }
+}
+
+fn align_value(value: &mut Value, other: &Value) {
+    match (value, other) {
+        (Value::Object(fields), Value::Object(others)) => align_fields(fields, others),
+        (Value::Array(items), Value::Array(others)) => {
+            for (index, item) in items.iter_mut().enumerate() {
                 // A variable that was lost moves the later ones.
-                let namesake = stored
-                    .iter()
-                    .find(|it| it["name"].is_string() && it["name"] == item["name"]);
-                let in_place = stored.get(index).filter(|it| it["name"] == item["name"]);
-                if let Some(stored_item) = in_place.or(namesake) {
-                    restore(item, stored_item);
+                let namesake = || {
+                    let mut named = others.iter().filter(|it| it["name"].is_string());
+                    named.find(|it| it["name"] == item["name"])
+                };
+                let in_place = others.get(index).filter(|it| it["name"] == item["name"]);
+                if let Some(other_item) = in_place.or_else(namesake) {
+                    align_value(item, other_item);
                 }
             }
         }
@@ -64,17 +70,18 @@ pub fn restore(applied: &mut Value, stored: &Value) {
     }
 }
 
-fn restore_fields(applied: &mut Map<String, Value>, stored: &Map<String, Value>) {
-    applied.retain(|field, value| stored.contains_key(field) || !is_not_stored(field, value));
-    for (field, stored_value) in stored {
-        let is_unset = applied.get(field).is_none_or(is_blank);
-        if is_unset && is_default(field, stored_value) {
-            applied.insert(field.clone(), stored_value.clone());
-        } else if let Some(value) = applied.get_mut(field) {
+fn align_fields(fields: &mut Map<String, Value>, others: &Map<String, Value>) {
+    let other_has = |field: &str| others.get(field).is_some_and(|it| !it.is_null());
+    fields.retain(|field, value| other_has(field) || !is_not_stored(field, value));
+    for (field, other) in others {
+        let is_unset = fields.get(field).is_none_or(is_blank);
+        if is_unset && is_default(field, other, fields) {
+            fields.insert(field.clone(), other.clone());
+        } else if let Some(value) = fields.get_mut(field) {
             if QUANTITIES.contains(&field.as_str()) {
-                respell_quantities(value, stored_value);
+                respell_quantities(value, other);
             }
-            restore(value, stored_value);
+            align_value(value, other);
         }
     }
 }
@@ -94,24 +101,43 @@ fn is_not_stored(field: &str, value: &Value) -> bool {
     is_blank(value) || (is_zero && DROPPED_WHEN_ZERO.contains(&field))
 }
 
-/// An empty struct counts too: a stored container always has `resources: {}`.
-fn is_default(field: &str, value: &Value) -> bool {
-    let is_empty_struct = value.as_object().is_some_and(Map::is_empty);
-    is_empty_struct
-        || DEFAULTS
+/// Whether the API server would give the field this value, in a map that has these other fields.
+fn is_default(field: &str, value: &Value, siblings: &Map<String, Value>) -> bool {
+    match field {
+        "imagePullPolicy" => {
+            let image = siblings.get("image").and_then(Value::as_str);
+            *value == default_pull_policy(image.unwrap_or_default())
+        }
+        // Only a pod has this default. On an init container, the same value makes a sidecar.
+        "restartPolicy" => *value == "Always" && siblings.contains_key("containers"),
+        // A stored container always has `resources: {}`.
+        _ if value.as_object().is_some_and(Map::is_empty) => true,
+        _ => DEFAULTS
             .iter()
-            .any(|(name, json)| *name == field && value.to_string().as_str() == *json)
+            .any(|(name, json)| *name == field && value.to_string().as_str() == *json),
+    }
 }
 
-fn respell_quantities(applied: &mut Value, stored: &Value) {
-    if let Value::Object(resources) = applied {
+/// An image with neither a tag nor a digest is `latest`.
+fn default_pull_policy(image: &str) -> &'static str {
+    // The colon before a registry's port is no tag.
+    let name = image.rsplit('/').next().unwrap_or_default();
+    let is_latest = match name.split_once(':') {
+        Some((_, tag)) => tag == "latest" || tag.starts_with("latest@"),
+        None => true,
+    };
+    if is_latest { "Always" } else { "IfNotPresent" }
+}
+
+fn respell_quantities(value: &mut Value, other: &Value) {
+    if let Value::Object(resources) = value {
         for (resource, quantity) in resources {
-            respell_quantities(quantity, &stored[resource]);
+            respell_quantities(quantity, &other[resource]);
         }
-    } else if let (Some(new), Some(old)) = (thousandths(applied), thousandths(stored))
-        && new == old
+    } else if let (Some(amount), Some(other_amount)) = (thousandths(value), thousandths(other))
+        && amount == other_amount
     {
-        *applied = stored.clone();
+        *value = other.clone();
     }
 }
 

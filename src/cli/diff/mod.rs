@@ -103,12 +103,8 @@ impl Diff {
     }
 
     fn judge(&self, policy: &Policy, old: &Version, new: &Version) -> Result<Decision> {
-        let new_json = if old.is_stored && !new.is_stored {
-            &after_apply(old, new)?
-        } else {
-            &new.json
-        };
-        let new_object = Object::parse(new_json)?;
+        let (old_json, new_json) = as_stored(old, new)?;
+        let new_object = Object::parse(&new_json)?;
         let write = Write {
             caller: None,
             group: &new.name.group,
@@ -120,7 +116,7 @@ impl Diff {
                 &new.namespace
             },
             name: &new.name.name,
-            old: &Object::parse(&old.json)?,
+            old: &Object::parse(&old_json)?,
             new: &new_object,
             manager: self.field_manager.as_deref(),
             dry_run: true,
@@ -160,18 +156,23 @@ fn pair<'a>(
     pairs
 }
 
-/// The stored object as the API server would hold it after a client-side apply of the manifest.
-fn after_apply(stored: &Version, manifest: &Version) -> Result<String> {
-    let patch_type = if is_custom_group(&stored.name.group) {
-        PatchType::JsonMerge
-    } else {
-        PatchType::Strategic
-    };
-    let stored: Value = serde_json::from_str(&stored.json)?;
-    let manifest: Value = serde_json::from_str(&manifest.json)?;
-    let mut applied = patch_type.apply(&stored, &manifest);
-    if let Some(spec) = applied.pointer_mut("/spec/template/spec") {
-        defaults::restore(spec, &stored["spec"]["template"]["spec"]);
+/// The two versions, with no difference that the API server would take away.
+fn as_stored(old: &Version, new: &Version) -> Result<(String, String)> {
+    let mut old_object: Value = serde_json::from_str(&old.json)?;
+    let mut new_object: Value = serde_json::from_str(&new.json)?;
+    if old.is_stored && !new.is_stored {
+        let patch_type = if is_custom_group(&old.name.group) {
+            PatchType::JsonMerge
+        } else {
+            PatchType::Strategic
+        };
+        new_object = patch_type.apply(&old_object, &new_object);
     }
-    Ok(applied.to_string())
+    if !new.is_stored {
+        defaults::align(&mut new_object, &old_object);
+    }
+    if !old.is_stored {
+        defaults::align(&mut old_object, &new_object);
+    }
+    Ok((old_object.to_string(), new_object.to_string()))
 }
