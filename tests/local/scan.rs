@@ -326,6 +326,12 @@ fn null_annotations_in_a_manifest_are_at_risk_whatever_its_kind() {
 }
 
 #[test]
+fn a_workload_with_no_name_is_called_by_its_kind() {
+    let nameless = b"apiVersion: apps/v1\nkind: DaemonSet\n";
+    run_with(&[("-", nameless)], "scan -f -").fails_with(&["DaemonSet: it has no name"]);
+}
+
+#[test]
 fn an_odd_object_is_named_and_hides_no_other_result() {
     let odd = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: odd}\nspec: {replicas: many}\n---\n";
     for (dump, code, says) in [

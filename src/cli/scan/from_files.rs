@@ -50,7 +50,7 @@ fn add(inventory: &mut Inventory, document: &Document, markers: &Markers) -> Res
         Some(POD) if object.name().is_empty() && !object.is_stored() => {}
         Some(kind) => {
             let mut summary = Summary::read(kind, object, markers)
-                .with_context(|| format!("{kind} {}", object.name()))?;
+                .with_context(|| format!("{kind} {}", object.name()).trim_end().to_owned())?;
             if let Summary::Workload(workload) = &mut summary {
                 workload.id = own_id(&workload.id, document, inventory);
             }
