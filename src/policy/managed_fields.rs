@@ -1,9 +1,10 @@
 //! What an object's `managedFields` say about who wrote what.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::workload::markers::Slot;
-use crate::workload::{Json, ManagedFieldsEntry, Object, or_empty};
+use crate::workload::{Json, ManagedFieldsEntry, Object, list_item_key, or_empty};
 
 /// Longer managedFields are no evidence. etcd stores no object much larger than this.
 const MAX_BYTES: usize = 1 << 20;
@@ -96,7 +97,7 @@ impl<'a> ManagedFields<'a> {
 
     /// Slots that share a map cost one look at it.
     fn managers_of_many(&self, slots: &[&Slot]) -> Vec<Vec<&str>> {
-        let mut wanted: BTreeMap<Vec<String>, BTreeMap<String, usize>> = BTreeMap::new();
+        let mut wanted: BTreeMap<Vec<_>, BTreeMap<_, usize>> = BTreeMap::new();
         for (index, slot) in slots.iter().enumerate() {
             let mut path = slot.managed_fields_path();
             let field = path.pop().expect("a slot has a key");
@@ -120,8 +121,8 @@ impl<'a> ManagedFields<'a> {
 
     /// The only manager of the owner reference with this uid.
     pub fn manager_of_owner_reference(&self, uid: &str) -> Option<&str> {
-        let reference = format!(r#"k:{{"uid":"{uid}"}}"#);
-        let path = ["f:metadata", "f:ownerReferences", &reference];
+        let reference = list_item_key("uid", uid);
+        let path = ["f:metadata", "f:ownerReferences", &reference].map(Cow::from);
         sole_name(self.managers_at(&path))
     }
 

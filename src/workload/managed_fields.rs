@@ -14,6 +14,12 @@ const MAX_ENTRIES: usize = 10_000;
 /// Where an entry has the pod template's containers.
 pub const CONTAINERS_PATH: [&str; 4] = ["f:spec", "f:template", "f:spec", "f:containers"];
 
+/// What an entry calls the item of a list that has this value in this field: `k:{"name":"app"}`.
+pub fn list_item_key(field: &str, value: &str) -> String {
+    let value = serde_json::to_string(value).expect("any text is a JSON string");
+    ["k:{\"", field, "\":", &value, "}"].concat()
+}
+
 #[derive(Debug)]
 pub struct ManagedFieldsEntry<'a> {
     manager: Option<Text<'a>>,

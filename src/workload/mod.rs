@@ -30,7 +30,7 @@ mod workload_summary;
 pub use api_kind::ApiKind;
 pub use json::{Json, Text, or_empty};
 pub use kinds::Kind;
-pub use managed_fields::{CONTAINERS_PATH, ManagedFieldsEntry};
+pub use managed_fields::{CONTAINERS_PATH, ManagedFieldsEntry, list_item_key};
 pub use object::{Object, OwnerReference};
 pub use other_workload::OtherWorkload;
 pub use pattern::Pattern;

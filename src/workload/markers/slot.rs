@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::workload::digest::Mask;
 use crate::workload::json::Json;
-use crate::workload::pod_template;
+use crate::workload::managed_fields::list_item_key;
 use crate::workload::unreadable::{MAX_GUARDED_VALUES, Unreadable};
 
 /// The sort of place that holds a guarded value.
@@ -151,46 +151,40 @@ impl<'a> Slot<'a> {
     }
 
     /// The same path as `managedFields` spell it, where a list's items go by their names.
-    pub fn managed_fields_path(&self) -> Vec<String> {
-        let field = |key: &str| ["f:", key].concat();
-        let item = |name: &str| format!(r#"k:{{"name":{}}}"#, serde_json::Value::from(name));
+    pub fn managed_fields_path(&self) -> Vec<Cow<'static, str>> {
+        let field = |key: &str| ["f:", key].concat().into();
         let Some(place) = self.variable_place() else {
             return self.path().iter().map(|key| field(key)).collect();
         };
-        let in_template = [
-            field("spec"),
+        vec![
+            "f:spec".into(),
+            "f:template".into(),
+            "f:spec".into(),
             field(place.list),
-            item(&place.container),
-            field("env"),
-            item(&self.key),
-        ];
-        pod_template::PATH
-            .into_iter()
-            .map(field)
-            .chain(in_template)
-            .collect()
+            list_item_key("name", &place.container).into(),
+            "f:env".into(),
+            list_item_key("name", &self.key).into(),
+        ]
     }
 }
 
 impl VariablePlace<'_> {
     pub(super) fn env_path(&self) -> Vec<Cow<'static, str>> {
-        let in_template = [
+        let mut path = self.path();
+        path.pop();
+        path
+    }
+
+    pub(super) fn path(&self) -> Vec<Cow<'static, str>> {
+        vec![
+            "spec".into(),
+            "template".into(),
             "spec".into(),
             self.list.into(),
             self.container_index.to_string().into(),
             "env".into(),
-        ];
-        pod_template::PATH
-            .into_iter()
-            .map(Cow::from)
-            .chain(in_template)
-            .collect()
-    }
-
-    pub(super) fn path(&self) -> Vec<Cow<'static, str>> {
-        let mut path = self.env_path();
-        path.push(self.position.to_string().into());
-        path
+            self.position.to_string().into(),
+        ]
     }
 
     pub(super) fn is_in_container_of(&self, other: &Self) -> bool {
