@@ -29,7 +29,7 @@ impl Policy {
         if write.is_never_judged() || (stage == Stage::Mutate && mode != Mode::Repair) {
             return Ok(Decision::default());
         }
-        let update = Update::open(write, &self.markers, now)?;
+        let update = Update::open(write, &self.markers, stage, now)?;
         let mut evaluation: Option<Evaluation> = None;
         let mut judged: Vec<Judged> = Vec::new();
         for rule in rules::ALL.iter().rev() {

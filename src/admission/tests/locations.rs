@@ -116,6 +116,14 @@ fn odd_containers_hide_no_loss_and_too_many_are_unreadable() {
 }
 
 #[test]
+fn too_many_containers_with_no_marker_hide_no_loss() {
+    let old = json!([{"name": "a", "env": [{"name": "RESTARTED_AT", "value": LATE}]}]);
+    let answer = enforce(&with_containers(old, vec![json!({}); 2001].into()));
+    assert!(!answer.unreadable);
+    assert_eq!(answer.findings[0].effect, Effect::Superseded);
+}
+
+#[test]
 fn a_hash_of_a_secret_is_in_nothing_but_the_patch() {
     let mut rewound = cases::load("reloader-reloads-again");
     for (object, value) in [("oldObject", "1700000001"), ("object", "1700000000")] {

@@ -83,7 +83,11 @@ fn check<'a>(update: &Update<'a>, repaired: &[Slot<'a>]) -> Result<Vec<Loss<'a>>
                 .collect(),
             old: Some(before.text.clone()),
             new: versions.new.first().map(|after| after.text.clone()),
-            restoration: new.restoration(&versions.old, &versions.new),
+            restoration: if update.may_be_repaired {
+                new.restoration(&versions.old, &versions.new)
+            } else {
+                None
+            },
         });
     }
     Ok(losses)
@@ -103,11 +107,16 @@ fn held_markers<'a>(update: &Update<'a>) -> Result<(HeldMarkers<'a>, HeldMarkers
         old = HeldMarkers::in_template(markers, old_template)?;
         new = HeldMarkers::in_template(markers, new_template)?;
     }
-    let may_have_variables =
-        || markers.may_have_variables(old_template) || markers.may_have_variables(new_template);
-    if old_template.spec != new_template.spec && may_have_variables() {
-        old.add_variables(markers, old_template)?;
-        new.add_variables(markers, new_template)?;
+    if old_template.spec != new_template.spec {
+        let may_lose_variables = markers.may_have_variables(old_template);
+        if may_lose_variables {
+            old.add_variables(markers, old_template)?;
+        }
+        // A repair needs the new containers, also when they hold no marker.
+        let needs_containers = may_lose_variables && update.may_be_repaired;
+        if needs_containers || markers.may_have_variables(new_template) {
+            new.add_variables(markers, new_template)?;
+        }
     }
     old.add_from_object(markers, write.group, write.kind, write.old)?;
     new.add_from_object(markers, write.group, write.kind, write.new)?;

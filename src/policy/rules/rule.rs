@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use crate::policy::effect::Effect;
+use crate::policy::mode::Stage;
 use crate::policy::write::Write;
 use crate::workload::api_kind::REPLICA_SET;
 use crate::workload::markers::{Change, Location, Markers, Restoration, Slot};
@@ -36,6 +37,8 @@ pub struct Update<'a> {
     pub new_template: PodTemplate<'a>,
     pub markers: &'a Markers,
     pub now: Timestamp,
+    /// Only the mutating webhook repairs. For the other, a rule need not work out a `restoration`.
+    pub may_be_repaired: bool,
 }
 
 /// What a rule found, before anyone is blamed or a mode applied.
@@ -48,7 +51,7 @@ pub struct Loss<'a> {
     pub new: Option<Cow<'a, str>>,
     /// Every place of the stored object that holds the key.
     pub stored_slots: Vec<Slot<'a>>,
-    /// With none, no patch can repair it.
+    /// With none, no patch can repair it, or none was asked for.
     pub restoration: Option<Restoration<'a>>,
 }
 
@@ -56,6 +59,7 @@ impl<'a> Update<'a> {
     pub fn open(
         write: &'a Write<'a>,
         markers: &'a Markers,
+        stage: Stage,
         now: Timestamp,
     ) -> Result<Self, Unreadable> {
         let (old_template, new_template) = templates_to_judge(write)?;
@@ -65,6 +69,7 @@ impl<'a> Update<'a> {
             new_template,
             markers,
             now,
+            may_be_repaired: stage == Stage::Mutate,
         })
     }
 }
