@@ -158,9 +158,12 @@ fn pair<'a>(
 
 /// The two versions, with no difference that the API server would take away.
 fn as_stored(old: &Version, new: &Version) -> Result<(String, String)> {
+    if old.is_stored && new.is_stored {
+        return Ok((old.json.clone(), new.json.clone()));
+    }
     let mut old_object: Value = serde_json::from_str(&old.json)?;
     let mut new_object: Value = serde_json::from_str(&new.json)?;
-    if old.is_stored && !new.is_stored {
+    if old.is_stored {
         let patch_type = if is_custom_group(&old.name.group) {
             PatchType::JsonMerge
         } else {
