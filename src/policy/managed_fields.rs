@@ -1,6 +1,5 @@
 //! What an object's `managedFields` say about who wrote what.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::workload::markers::Slot;
@@ -122,7 +121,7 @@ impl<'a> ManagedFields<'a> {
     /// The only manager of the owner reference with this uid.
     pub fn manager_of_owner_reference(&self, uid: &str) -> Option<&str> {
         let reference = list_item_key("uid", uid);
-        let path = ["f:metadata", "f:ownerReferences", &reference].map(Cow::from);
+        let path = ["f:metadata", "f:ownerReferences", &reference];
         sole_name(self.managers_at(&path))
     }
 
