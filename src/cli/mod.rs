@@ -15,7 +15,6 @@ mod serve;
 mod settings;
 mod since;
 mod stale;
-mod target;
 mod wait;
 
 use std::ffi::OsString;

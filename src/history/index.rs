@@ -42,7 +42,7 @@ impl<'a> Index<'a> {
             }
         }
         for pods in index.pods.values_mut() {
-            pods.sort_by_key(|pod| &pod.name);
+            pods.sort_by_key(|pod| pod.name());
         }
         index
     }
@@ -64,7 +64,7 @@ impl<'a> Index<'a> {
             && (pod.is_terminating || kind.revisions != REPLICA_SET)
         {
             self.pods_by_workload
-                .entry((kind.api, &pod.namespace, name))
+                .entry((kind.api, pod.namespace(), name))
                 .or_default()
                 .push(pod);
         }
@@ -95,7 +95,7 @@ impl<'a> Index<'a> {
             .flatten();
         let pods_by_name: BTreeMap<_, _> = owned
             .chain(of_namesakes)
-            .map(|pod| (&pod.name, *pod))
+            .map(|pod| (pod.name(), *pod))
             .collect();
 
         let holder = |name| {

@@ -15,6 +15,7 @@ pub const REPLICA_SET: ApiKind = ApiKind::v1("apps", "ReplicaSet");
 pub const CONTROLLER_REVISION: ApiKind = ApiKind::v1("apps", "ControllerRevision");
 pub const POD: ApiKind = ApiKind::v1("", "Pod");
 pub const NAMESPACE: ApiKind = ApiKind::v1("", "Namespace");
+pub const NODE: ApiKind = ApiKind::v1("", "Node");
 pub const SECRET: ApiKind = ApiKind::v1("", "Secret");
 
 impl ApiKind {

@@ -32,6 +32,21 @@ impl WorkloadRef {
         }
     }
 
+    /// The object's controller. A static pod's is its Node, which stands for no workload.
+    pub fn to_controller_of(object: &Object) -> Option<Self> {
+        let owner = object.controller()?;
+        if &*owner.kind == "Node" && owner.group().is_empty() {
+            return None;
+        }
+        Some(Self {
+            api_version: owner.api_version.to_string(),
+            kind: owner.kind.to_string(),
+            namespace: object.namespace().to_owned(),
+            name: owner.name.to_string(),
+            uid: owner.uid.to_string(),
+        })
+    }
+
     /// The workload as kubectl takes it: `deployment/web`, `rollout.argoproj.io/web`.
     pub fn kubectl_name(&self) -> String {
         let kind = self.kind.to_lowercase();

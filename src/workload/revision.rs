@@ -36,6 +36,8 @@ pub struct Revision {
     pub made_by: Option<&'static Kind>,
     /// A ReplicaSet that a workload made, and that no controller owns any more.
     pub is_orphan: bool,
+    /// Such a ReplicaSet recreates no pod.
+    pub is_being_deleted: bool,
     /// A ReplicaSet that was the current one before, under a lower number.
     pub is_revived: bool,
     /// Its `resourceVersion`.
@@ -109,6 +111,7 @@ impl Revision {
             owner: controller.as_ref().map(|owner| object.id_of_owner(owner)),
             created: object.created()?,
             made_by: controller.and_then(|owner| kinds::of_owner(&owner)),
+            is_being_deleted: object.is_being_deleted(),
             version: object.resource_version().parse().ok(),
             ..Self::default()
         })

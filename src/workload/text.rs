@@ -100,6 +100,18 @@ pub fn count(number: impl std::fmt::Display, noun: &str) -> String {
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
+/// `web-0, web-1 and 7 more`
+pub fn some_names(names: impl IntoIterator<Item: ToString>) -> String {
+    const NAMED: usize = 5;
+    let mut names = names.into_iter();
+    let named = names.by_ref().take(NAMED).map(|name| name.to_string());
+    let named = Vec::from_iter(named).join(", ");
+    match names.count() {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,6 +11,7 @@ use super::kinds::{Command, Kind, PodCounts, UpdatePlan};
 use super::markers::{AnnotationMap, MarkerValue, Markers, TemplateSummary};
 use super::object::Object;
 use super::opt_out::OptOut;
+use super::pod::PodNeeds;
 use super::reference::WorkloadRef;
 use super::status::Status;
 use super::unreadable::Unreadable;
@@ -28,9 +29,11 @@ pub struct Workload {
     pub generation: i64,
     /// Whether the controller has acted on this generation.
     pub is_observed: bool,
+    pub is_being_deleted: bool,
     /// The labels of its revisions and pods, as a list takes them.
     pub selector: String,
     pub template: TemplateSummary,
+    pub new_pod: PodNeeds,
     pub counts: PodCounts,
     pub plan: UpdatePlan,
     /// The markers that are fields: a Rollout's `restartAt`.
@@ -70,8 +73,11 @@ impl Workload {
             id: object.id(kind.api.name),
             generation: object.metadata.generation.unwrap_or_default(),
             is_observed: status.is_up_to_date_with(object),
+            is_being_deleted: object.is_being_deleted(),
             selector: selector(object)?,
             template: TemplateSummary::of(object, markers, kind.hash_label)?,
+            // Only a manifest or a custom resource can have a pod spec of another shape, and no pod comes of that.
+            new_pod: PodNeeds::of_template_in(object).unwrap_or_default(),
             counts: (kind.count_pods)(&status),
             // `ignoreMarkers` stops the guarding of such a field, but its pods are still to be replaced.
             restart_fields: MarkerValue::in_fields(kind.api, object, &BUILT_IN_MARKERS)?,

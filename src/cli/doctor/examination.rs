@@ -9,8 +9,8 @@ use super::configuration::Install;
 use super::diagnosis::{Check, Diagnosis};
 use super::probe::Prober;
 use super::{certificate, namespaces, resources};
-use crate::cli::target::Target;
 use crate::cluster::{Cluster, Error, Query};
+use crate::workload::Target;
 use crate::workload::api_kind::NAMESPACE;
 
 pub struct Examination<'a> {

@@ -16,7 +16,7 @@ use self::examination::Examination;
 use super::connection::Connection;
 use super::found::Found;
 use super::output::{Entry, Output, Printer, Tone};
-use super::target::Target;
+use crate::workload::Target;
 
 /// Prove that the installed guard answers, end to end
 ///

@@ -10,9 +10,9 @@ use strum::VariantArray;
 
 use super::configuration::{Install, Webhook};
 use super::diagnosis::{Check, Diagnosis};
-use crate::cli::target::Target;
 use crate::cluster::{Cluster, Error, Query};
 use crate::policy::{Mode, probe};
+use crate::workload::Target;
 use crate::workload::{Kind, kinds};
 
 pub struct Prober<'a> {

@@ -11,8 +11,8 @@ use super::wanted::{OldPods, Wanted};
 use super::{rights, undone};
 use crate::cli::found::Found;
 use crate::cli::output::Printer;
-use crate::cli::target::Target;
 use crate::cli::wait::{News, Report, RestartOptions, Waiter};
+use crate::workload::Target;
 use crate::workload::text::count;
 
 pub async fn restart(

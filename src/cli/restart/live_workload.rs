@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 
 use crate::cluster::{Cluster, Error, Query};
+use crate::workload::Pod;
 use crate::workload::api_kind::POD;
 use crate::workload::markers::Markers;
-use crate::workload::pod_sources::RunningPod;
 use crate::workload::{Object, Workload};
 
 pub struct LiveWorkload {
     pub workload: Workload,
     pub is_being_deleted: bool,
     /// The pods that it controls, itself or through a revision. Another pod with its labels is none of them.
-    pub pods: Vec<RunningPod>,
+    pub pods: Vec<Pod>,
 }
 
 impl LiveWorkload {
@@ -38,14 +38,18 @@ impl LiveWorkload {
             .for_each_metadata(&labelled(kind.revisions), add_revision)
             .await?;
 
-        let read_pod = |pod: &Object| Ok(RunningPod::read(pod)?);
+        let read_pod = |pod: &Object| Ok(Pod::read(pod, markers)?);
         let listed = cluster.list(&labelled(POD), read_pod).await?;
-        let is_its_own = |pod: &RunningPod| {
+        let is_its_own = |pod: &Pod| {
             pod.controller
                 .as_ref()
                 .is_some_and(|it| controllers.contains(&it.uid))
         };
-        let pods = listed.into_iter().flatten().filter(is_its_own).collect();
+        let pods = listed
+            .into_iter()
+            .filter(|pod| !pod.is_finished)
+            .filter(is_its_own)
+            .collect();
 
         let json = cluster
             .get_json(kind.api, namespace, &known.reference.name)

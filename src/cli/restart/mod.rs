@@ -28,9 +28,9 @@ use super::settings::ConfigFile;
 use super::since;
 use super::stale::survey::Survey;
 use super::wait::{Deadline, Timeout};
-use crate::history::stale::some_names;
 use crate::workload::markers::{Markers, RESTART_MANAGER};
-use crate::workload::pod_sources::Source;
+use crate::workload::sources::Source;
+use crate::workload::text::some_names;
 
 /// Restart workloads, or the readers of a Secret or ConfigMap, and prove that every pod was replaced
 ///

@@ -7,9 +7,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
 use super::live_workload::LiveWorkload;
-use crate::cli::target::Target;
 use crate::cli::wait::{Deadline, Waiter};
 use crate::cluster::Cluster;
+use crate::workload::Target;
 use crate::workload::markers::Markers;
 
 const READS_AT_ONCE: usize = 8;

@@ -9,9 +9,10 @@ use super::notice::Notice;
 use crate::cli::connection::{Connection, Session};
 use crate::cli::selection::{Gaps, Selected};
 use crate::cli::stale::survey::Survey;
-use crate::cli::target::Target;
-use crate::history::stale::some_names;
-use crate::workload::pod_sources::{RunningPod, Source, SourceKind};
+use crate::workload::Pod;
+use crate::workload::Target;
+use crate::workload::sources::{Source, SourceKind};
+use crate::workload::text::some_names;
 use crate::workload::{WorkloadRef, kinds};
 
 /// The arguments, checked as far as is possible without a cluster.
@@ -64,7 +65,7 @@ impl Request {
 }
 
 impl OldPods {
-    pub fn include(&self, pod: &RunningPod) -> bool {
+    pub fn include(&self, pod: &Pod) -> bool {
         match self {
             Self::All => true,
             // `stale` goes by the containers' start, and an undone restart by the pod's age. This satisfies both.

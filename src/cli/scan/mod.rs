@@ -18,11 +18,11 @@ use super::found::Found;
 use super::input;
 use super::output::{Entry, FileOutput, Printer, Tone, remark};
 use super::settings::ConfigFile;
-use super::target::Target;
 use crate::history::Index;
 use crate::history::checks::{self, CheckResult, Severity};
 use crate::policy::Policy;
 use crate::workload::Summary;
+use crate::workload::Target;
 use crate::workload::text::count;
 
 /// Find reverted restarts and other damage, with no webhook installed

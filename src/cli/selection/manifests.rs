@@ -7,8 +7,8 @@ use anyhow::{Result, bail, ensure};
 use super::gaps::Gaps;
 use crate::cli::found::Found;
 use crate::cli::input::{self, Document};
-use crate::cli::target::Target;
 use crate::cluster::checked;
+use crate::workload::Target;
 use crate::workload::markers::Markers;
 use crate::workload::{Object, OtherWorkload, kinds};
 

@@ -13,7 +13,7 @@ pub use self::gaps::Gaps;
 use self::manifests::Manifests;
 pub use self::selected::Selected;
 use super::connection::Connection;
-use super::target::Target;
+use crate::workload::Target;
 use crate::workload::markers::Markers;
 use crate::workload::{Kind, kinds};
 

@@ -8,8 +8,8 @@ use super::gaps::Gaps;
 use super::manifests::Manifests;
 use crate::cli::connection::{Connection, Session};
 use crate::cli::found::Found;
-use crate::cli::target::Target;
 use crate::cluster::Query;
+use crate::workload::Target;
 use crate::workload::{Kind, Object, kinds};
 
 /// A selection that has been checked as far as is possible without a cluster.

@@ -15,9 +15,9 @@ use super::found::Found;
 use super::output::{Entry, Printer, ResultOutput, Tone, remark};
 use super::since;
 use crate::history::checks::Severity;
-use crate::history::stale::{StaleWorkload, some_names};
-use crate::workload::pod_sources::Source;
-use crate::workload::text::shell_word;
+use crate::history::stale::StaleWorkload;
+use crate::workload::sources::Source;
+use crate::workload::text::{shell_word, some_names};
 
 /// List the pods that started before a Secret or ConfigMap that they read was last written
 ///
@@ -81,11 +81,10 @@ impl Stale {
             Severity::Problem => (Tone::Bad, self.fix(line)),
             Severity::Info => (Tone::Neutral, None),
         };
-        let pods: Vec<_> = line.pods.iter().copied().collect();
         Entry::new(line, tone, line.severity.into(), line.workload)
             .by_rule("stale-pods")
             .line(&line.message)
-            .line(format!("Pods: {}", some_names(&pods)))
+            .line(format!("Pods: {}", some_names(&line.pods)))
             .fix(fix.as_deref())
     }
 

@@ -6,8 +6,8 @@ use crate::cli::connection::Session;
 use crate::cli::output::remark;
 use crate::cluster::Error;
 use crate::history::stale::Owners;
+use crate::workload::Pod;
 use crate::workload::api_kind::{DEPLOYMENT, REPLICA_SET};
-use crate::workload::pod_sources::{RunningPod, controller_of};
 use crate::workload::{ApiKind, Object, WorkloadRef};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,7 +26,7 @@ struct Listing {
 }
 
 /// An owner that cannot be read changes what a pod is listed under, and not whether it is stale. So that is a remark.
-pub async fn read(session: &Session, pods: &[RunningPod]) -> Owners {
+pub async fn read(session: &Session, pods: &[Pod]) -> Owners {
     let (mut owners, mut seen) = (Owners::default(), HashSet::new());
     let mut listings: HashMap<OwnerKind, Listing> = HashMap::new();
     let controllers = pods.iter().filter_map(|pod| pod.controller.as_ref());
@@ -84,7 +84,7 @@ fn kinds_to_list(wanted: &[WorkloadRef]) -> BTreeSet<OwnerKind> {
 async fn list(session: &Session, kind: &OwnerKind) -> Listing {
     let mut controllers = HashMap::new();
     let keep = |owner: &Object| {
-        controllers.insert(owner.uid().to_owned(), controller_of(owner));
+        controllers.insert(owner.uid().to_owned(), WorkloadRef::to_controller_of(owner));
         Ok(())
     };
     let listed = session

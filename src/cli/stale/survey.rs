@@ -9,13 +9,15 @@ use crate::cli::output::progress::Counter;
 use crate::cluster::{Error, Query};
 use crate::history::stale::{Change, Owners};
 use crate::workload::Object;
+use crate::workload::Pod;
 use crate::workload::api_kind::POD;
-use crate::workload::pod_sources::{LastWrite, RunningPod, Source, SourceKind};
+use crate::workload::markers::Markers;
+use crate::workload::sources::{LastWrite, Source, SourceKind};
 use crate::workload::text::count;
 
 pub struct Survey {
     pub change: Change,
-    pub pods: Vec<RunningPod>,
+    pub pods: Vec<Pod>,
     /// Empty when no pod is stale.
     pub owners: Owners,
 }
@@ -30,7 +32,7 @@ impl Survey {
         let (pods, unreadable) =
             tokio::try_join!(list_pods(session), read_sources(session, &mut change))?;
         for source in unreadable {
-            let is_read = |pod: &RunningPod| pod.reads.iter().any(|read| read.source == source);
+            let is_read = |pod: &Pod| pod.reads.iter().any(|read| read.source == source);
             if !pods.iter().any(is_read) {
                 bail!(
                     "no pod in {} reads {source}, and you may not check that it exists: is the name right?",
@@ -50,7 +52,7 @@ impl Survey {
         })
     }
 
-    pub fn stale_pods(&self) -> impl Iterator<Item = &RunningPod> {
+    pub fn stale_pods(&self) -> impl Iterator<Item = &Pod> {
         self.pods
             .iter()
             .filter(|pod| !self.change.causes(pod).is_empty())
@@ -81,11 +83,15 @@ impl Survey {
     }
 }
 
-async fn list_pods(session: &Session) -> Result<Vec<RunningPod>> {
+async fn list_pods(session: &Session) -> Result<Vec<Pod>> {
     let (mut pods, counter) = (Vec::new(), Counter::start());
+    let markers = Markers::default();
     let add = |pod: &Object| {
         counter.count(POD);
-        pods.extend(RunningPod::read(pod)?);
+        let pod = Pod::read(pod, &markers)?;
+        if !pod.is_finished {
+            pods.push(pod);
+        }
         Ok(())
     };
     let query = Query::all(POD, session.scope());

@@ -6,9 +6,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::scope::Scope;
 use super::view::{View, summarize};
-use crate::cli::target::Target;
 use crate::cluster::{Cluster, Error, Query};
 use crate::history::Snapshot;
+use crate::workload::Target;
 use crate::workload::markers::Markers;
 use crate::workload::{Object, Summary, Workload};
 

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::cli::target::Target;
 use crate::cluster::{Cluster, Error, Query};
+use crate::workload::Target;
 use crate::workload::api_kind::{DEPLOYMENT, POD};
 use crate::workload::{ApiKind, Workload};
 

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::events::GuardEvents;
 use super::outcome::{News, Outcome};
 use super::restart::Restarted;
-use crate::cli::target::Target;
 use crate::history::{Ending, ObservedRestart, RolloutStatus, Snapshot, WorkloadHistory};
+use crate::workload::Target;
 use crate::workload::Workload;
 
 /// How far our own restart of a workload has come.

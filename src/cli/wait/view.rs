@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::cli::target::Target;
 use crate::cluster::Error;
 use crate::history::{Index, WorkloadHistory};
+use crate::workload::Target;
 use crate::workload::api_kind::REPLICA_SET;
 use crate::workload::markers::Markers;
 use crate::workload::{ApiKind, Object, Summary, Workload, kinds};

@@ -14,9 +14,9 @@ use super::scope::Scope;
 use super::tracked::{RestartState, TrackedWorkload};
 use super::view::View;
 use super::watches::{TICK, Watches};
-use crate::cli::target::Target;
 use crate::cluster::{Cluster, Error};
 use crate::history::Snapshot;
+use crate::workload::Target;
 use crate::workload::markers::Markers;
 use crate::workload::{Workload, WorkloadRef};
 

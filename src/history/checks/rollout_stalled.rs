@@ -119,8 +119,8 @@ fn report(severity: Severity, cause: &str, pods: &[&Pod], fix: &str) -> Seen {
 fn pod_arguments(pod: &Pod) -> String {
     format!(
         "pod {} -n {}",
-        shell_word(&pod.name),
-        shell_word(&pod.namespace)
+        shell_word(pod.name()),
+        shell_word(pod.namespace())
     )
 }
 

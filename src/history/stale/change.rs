@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use crate::workload::pod_sources::{LastWrite, RunningPod, Source, SourceRead, Via};
+use crate::workload::Pod;
+use crate::workload::sources::{LastWrite, Source, SourceRead, Via};
 
 #[derive(Debug, Default)]
 pub struct Change {
@@ -44,21 +45,21 @@ impl Change {
         sources.insert(source, last_write);
     }
 
-    fn last_write(&self, pod: &RunningPod, read: &SourceRead) -> Option<&LastWrite> {
+    fn last_write(&self, pod: &Pod, read: &SourceRead) -> Option<&LastWrite> {
         self.last_writes
             .get(&pod.reference.namespace)?
             .get(&read.source)
     }
 
     /// The pod's reads of the sources that were asked about.
-    pub fn reads<'a>(&self, pod: &'a RunningPod) -> impl Iterator<Item = &'a SourceRead> {
+    pub fn reads<'a>(&self, pod: &'a Pod) -> impl Iterator<Item = &'a SourceRead> {
         pod.reads
             .iter()
             .filter(|read| self.is_sweep() || self.sources.contains(&read.source))
     }
 
     /// Empty for a pod that is not stale.
-    pub fn causes<'a>(&self, pod: &'a RunningPod) -> Vec<Cause<'a>> {
+    pub fn causes<'a>(&self, pod: &'a Pod) -> Vec<Cause<'a>> {
         if let Some(since) = self.since
             && self.sources.is_empty()
             && pod.started.is_some_and(|started| started < since)
@@ -74,7 +75,7 @@ impl Change {
             .collect()
     }
 
-    fn cause<'a>(&self, pod: &RunningPod, read: &'a SourceRead) -> Option<Cause<'a>> {
+    fn cause<'a>(&self, pod: &Pod, read: &'a SourceRead) -> Option<Cause<'a>> {
         let last_write = self.last_write(pod, read);
         let since = self.since.or(last_write.and_then(|it| it.time))?;
         let started = read.started?;
@@ -92,7 +93,7 @@ impl Change {
     }
 
     /// Whether a container started in the very second of an update. Kubernetes' times cannot tell which came first.
-    pub fn is_too_close_to_call(&self, pod: &RunningPod) -> bool {
+    pub fn is_too_close_to_call(&self, pod: &Pod) -> bool {
         let is_tied = |read: &SourceRead| match self.last_write(pod, read) {
             Some(write) => {
                 write.time.is_some() && write.time == read.started && write.time != write.created
@@ -103,7 +104,7 @@ impl Change {
     }
 
     /// Why some pods cannot be judged, in words.
-    pub fn gaps(&self, pods: &[RunningPod]) -> BTreeSet<String> {
+    pub fn gaps(&self, pods: &[Pod]) -> BTreeSet<String> {
         let mut gaps = BTreeSet::new();
         if self.since.is_some() {
             return gaps;

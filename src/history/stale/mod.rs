@@ -6,7 +6,7 @@ mod stale_workload;
 
 pub use change::Change;
 pub use owners::Owners;
-pub use stale_workload::{StaleWorkload, some_names};
+pub use stale_workload::StaleWorkload;
 
 #[cfg(test)]
 mod tests;

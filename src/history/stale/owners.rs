@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::workload::pod_sources::RunningPod;
-use crate::workload::{Kind, WorkloadRef, kinds};
+use crate::workload::{Kind, Pod, WorkloadRef, kinds};
 
 /// Owner references can form a circle.
 const MAX_DEPTH: usize = 10;
@@ -21,7 +20,7 @@ impl Owners {
     }
 
     /// The pod's own controller, and then each one above it that could be read.
-    fn above<'a>(&'a self, pod: &'a RunningPod) -> impl Iterator<Item = &'a WorkloadRef> {
+    fn above<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a WorkloadRef> {
         let next = |owner: &&WorkloadRef| {
             let controller = self.controllers.get(&owner.uid)?.as_ref()?;
             let was_read = self.controllers.contains_key(&controller.uid);
@@ -31,15 +30,12 @@ impl Owners {
     }
 
     /// The pod itself, if it has no controller.
-    pub fn topmost<'a>(&'a self, pod: &'a RunningPod) -> &'a WorkloadRef {
+    pub fn topmost<'a>(&'a self, pod: &'a Pod) -> &'a WorkloadRef {
         self.above(pod).last().unwrap_or(&pod.reference)
     }
 
     /// The owner that `restart` can act on: an operator's DaemonSet, rather than its custom resource.
-    pub fn restartable<'a>(
-        &'a self,
-        pod: &'a RunningPod,
-    ) -> Option<(&'static Kind, &'a WorkloadRef)> {
+    pub fn restartable<'a>(&'a self, pod: &'a Pod) -> Option<(&'static Kind, &'a WorkloadRef)> {
         self.above(pod).find_map(|owner| {
             let (group, _version) = owner.api_version.split_once('/')?;
             let kind = kinds::named(group, &owner.kind)?;

@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::change::{Cause, Change};
 use super::owners::Owners;
 use crate::history::checks::Severity;
-use crate::workload::WorkloadRef;
-use crate::workload::pod_sources::{RunningPod, Source, Via};
+use crate::workload::sources::{Source, Via};
 use crate::workload::text::count;
+use crate::workload::{Pod, WorkloadRef};
 
 #[derive(Debug, Serialize)]
 pub struct StaleWorkload<'a> {
@@ -29,15 +29,6 @@ pub struct StaleWorkload<'a> {
     pub restartable: BTreeSet<&'a WorkloadRef>,
 }
 
-/// `web-0, web-1 and 7 more`
-pub fn some_names(names: &[&str]) -> String {
-    const NAMED: usize = 5;
-    match names.split_at_checked(NAMED) {
-        Some((named, rest @ [_, ..])) => format!("{} and {} more", named.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
-}
-
 /// Owners of a whole cluster have pods in several namespaces.
 fn identity(workload: &WorkloadRef) -> [&str; 4] {
     [
@@ -50,7 +41,7 @@ fn identity(workload: &WorkloadRef) -> [&str; 4] {
 
 impl<'a> StaleWorkload<'a> {
     /// In the order of their namespaces and names.
-    pub fn find_all(change: &Change, pods: &'a [RunningPod], owners: &'a Owners) -> Vec<Self> {
+    pub fn find_all(change: &Change, pods: &'a [Pod], owners: &'a Owners) -> Vec<Self> {
         let mut totals: HashMap<_, usize> = HashMap::new();
         let mut lines = BTreeMap::new();
         for pod in pods {
@@ -86,7 +77,7 @@ impl<'a> StaleWorkload<'a> {
         }
     }
 
-    fn add(&mut self, pod: &'a RunningPod, cause: Cause, owners: &'a Owners) {
+    fn add(&mut self, pod: &'a Pod, cause: Cause, owners: &'a Owners) {
         self.pods.insert(&pod.reference.name);
         self.via.extend(cause.read.map(|read| read.via));
         self.restartable

@@ -2,8 +2,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Change, Owners, StaleWorkload};
-use crate::workload::pod_sources::{LastWrite, RunningPod, Source};
-use crate::workload::{Object, WorkloadRef};
+use crate::workload::markers::Markers;
+use crate::workload::sources::{LastWrite, Source};
+use crate::workload::{Object, Pod, WorkloadRef};
 
 const CREATED: &str = "2026-03-01T00:00:00Z";
 const BEFORE: &str = "2026-03-02T08:00:00Z";
@@ -42,10 +43,10 @@ fn reader(since: &str) -> Value {
     pod_json("containers", from_db(), running(since), json!({}))
 }
 
-fn parse(pods: &[Value]) -> Vec<RunningPod> {
-    pods.iter()
-        .filter_map(|pod| RunningPod::read(&Object::parse(&pod.to_string()).unwrap()).unwrap())
-        .collect()
+fn parse(pods: &[Value]) -> Vec<Pod> {
+    let read = |json: String| Pod::read(&Object::parse(&json).unwrap(), &Markers::default());
+    let pods = pods.iter().map(|pod| read(pod.to_string()).unwrap());
+    pods.filter(|pod| !pod.is_finished).collect()
 }
 
 fn last_write(created: &str, managed_fields: Value) -> LastWrite {

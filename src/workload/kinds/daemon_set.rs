@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::kind::{Kind, PodCounts, UpdatePlan};
+use super::kind::{Kind, PodCounts, PodIdentity, UpdatePlan};
 use super::rolling_update::{KUBECTL_RESTART, Round, Spec, kubectl_rollout, max_unavailable};
 use crate::workload::api_kind::{ApiKind, CONTROLLER_REVISION};
 use crate::workload::object::Object;
@@ -16,6 +16,7 @@ pub static KIND: Kind = Kind {
     revisions: CONTROLLER_REVISION,
     revision_annotation: None,
     hash_label: None,
+    pod_identity: PodIdentity::Node,
     count_pods,
     read_plan,
     restart: KUBECTL_RESTART,
@@ -46,6 +47,7 @@ fn read_plan(object: &Object, status: &Status) -> Result<UpdatePlan, Unreadable>
     Ok(UpdatePlan {
         desired,
         is_on_delete: spec.is_on_delete(),
+        pods_down_at_once: max_unavailable.as_ref().map_or(0, |it| it.pods),
         max_unavailable,
         ..UpdatePlan::default()
     })

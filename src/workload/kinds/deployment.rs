@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::kind::{Failure, Kind, MaxUnavailable, PodCounts, UpdatePlan};
+use super::kind::{Failure, Kind, MaxUnavailable, PodCounts, PodIdentity, UpdatePlan};
 use super::rolling_update::{
     KUBECTL_RESTART, RollingUpdate, Round, Spec, kubectl_rollout, max_unavailable, pods_of,
 };
@@ -19,6 +19,7 @@ pub static KIND: Kind = Kind {
     revisions: REPLICA_SET,
     revision_annotation: Some("deployment.kubernetes.io/revision"),
     hash_label: Some("pod-template-hash"),
+    pod_identity: PodIdentity::Nothing,
     count_pods: PodCounts::of_replicas,
     read_plan,
     restart: KUBECTL_RESTART,
@@ -31,6 +32,9 @@ const DEFAULT_SHARE: &str = "25%";
 fn read_plan(object: &Object, status: &Status) -> Result<UpdatePlan, Unreadable> {
     let spec = Spec::of(object)?;
     let desired = spec.replicas();
+    let max_unavailable = spec
+        .rolling_update()
+        .and_then(|rolling| effective_max_unavailable(rolling, desired));
     Ok(UpdatePlan {
         desired,
         is_paused: spec.paused == Some(true),
@@ -38,9 +42,9 @@ fn read_plan(object: &Object, status: &Status) -> Result<UpdatePlan, Unreadable>
         failure: status
             .has_passed_deadline()?
             .then_some(Failure::ProgressDeadline),
-        max_unavailable: spec
-            .rolling_update()
-            .and_then(|rolling| effective_max_unavailable(rolling, desired)),
+        // With the strategy `Recreate` there is no such limit.
+        pods_down_at_once: max_unavailable.as_ref().map_or(desired, |it| it.pods),
+        max_unavailable,
         ..UpdatePlan::default()
     })
 }

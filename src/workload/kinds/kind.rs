@@ -24,12 +24,22 @@ pub struct Kind {
     /// For a kind with ReplicaSets: the annotation that numbers them, and the label that tells their pods apart.
     pub revision_annotation: Option<&'static str>,
     pub hash_label: Option<&'static str>,
+    pub pod_identity: PodIdentity,
     /// The webhook calls this for any object of a like kind, so it must take any status.
     pub count_pods: fn(&Status) -> PodCounts,
     pub read_plan: fn(&Object, &Status) -> Result<UpdatePlan, Unreadable>,
     pub restart: Restart,
     /// What a person types to do this to a workload of the kind.
     pub command: fn(Command, &WorkloadRef) -> String,
+}
+
+/// What a pod shares with its replacement.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PodIdentity {
+    Nothing,
+    /// The number at the end of its name.
+    Ordinal,
+    Node,
 }
 
 /// How the kind's own tool restarts a workload.
@@ -89,6 +99,24 @@ pub struct UpdatePlan {
     pub template_observed_generation: i64,
     /// How many pods Helm's legacy wait lets be unready. With none, it waits for every pod.
     pub max_unavailable: Option<MaxUnavailable>,
+    /// How many ready pods a restart takes down before a replacement is ready.
+    pub pods_down_at_once: i64,
+    pub unready_pods: UnreadyPods,
+    /// A release goes through steps or waits for a promotion, so it need not replace the old pods soon, or at all.
+    pub has_release_gates: bool,
+    /// The `restartAt` that the controller has finished with.
+    pub restarted_at: Option<Timestamp>,
+}
+
+/// What a restart does about old pods that are not ready.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum UnreadyPods {
+    #[default]
+    GoFirst,
+    /// No pod is replaced until they are ready.
+    HoldItUp,
+    /// They wait for their turn, so ready pods may go before them.
+    AreIgnored,
 }
 
 #[derive(Debug, Clone)]

@@ -7,7 +7,7 @@ mod rolling_update;
 mod rollout;
 mod stateful_set;
 
-pub use kind::{Command, Failure, Kind, PodCounts, UpdatePlan};
+pub use kind::{Command, Failure, Kind, PodCounts, PodIdentity, UnreadyPods, UpdatePlan};
 
 use super::object::OwnerReference;
 

@@ -40,9 +40,11 @@ pub fn kubectl_rollout(command: Command, workload: &WorkloadRef) -> String {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Spec {
     replicas: Option<i64>,
     pub paused: Option<bool>,
+    pub pod_management_policy: Option<String>,
     #[serde(alias = "updateStrategy")]
     strategy: Option<Strategy>,
 }
@@ -114,6 +116,12 @@ pub fn pods_of(setting: &IntOrString, desired: i64, round: Round) -> Option<i64>
         Round::Down => hundredths / 100,
         Round::Up => hundredths.saturating_add(99) / 100,
     })
+}
+
+/// For a controller that always takes at least one pod down.
+pub fn at_least_one_pod(max_unavailable: Option<&IntOrString>, desired: i64) -> i64 {
+    let pods = max_unavailable.and_then(|setting| pods_of(setting, desired, Round::Down));
+    pods.unwrap_or_default().max(1)
 }
 
 pub fn max_unavailable(setting: IntOrString, desired: i64, round: Round) -> Option<MaxUnavailable> {

@@ -1,12 +1,13 @@
 //! Argo Rollouts. They restart by evicting the pods that are older than `spec.restartAt`, and make no revision for it.
 
 use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::kind::{Command, Failure, Kind, PodCounts, Restart, UpdatePlan};
-use super::rolling_update::DEFAULT_REPLICAS;
+use super::kind::{Command, Failure, Kind, PodCounts, PodIdentity, Restart, UpdatePlan};
+use super::rolling_update::{DEFAULT_REPLICAS, at_least_one_pod};
 use crate::workload::api_kind::{ApiKind, REPLICA_SET};
 use crate::workload::json::Json;
 use crate::workload::markers::Location;
@@ -14,6 +15,7 @@ use crate::workload::object::Object;
 use crate::workload::reference::WorkloadRef;
 use crate::workload::status::Status;
 use crate::workload::text::shell_word;
+use crate::workload::times::rfc3339;
 use crate::workload::unreadable::Unreadable;
 
 pub static KIND: Kind = Kind {
@@ -27,6 +29,7 @@ pub static KIND: Kind = Kind {
     revisions: REPLICA_SET,
     revision_annotation: Some("rollout.argoproj.io/revision"),
     hash_label: Some("rollouts-pod-template-hash"),
+    pod_identity: PodIdentity::Nothing,
     count_pods: PodCounts::of_replicas,
     read_plan,
     restart: Restart {
@@ -61,7 +64,9 @@ struct Strategy {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Canary {
+    max_unavailable: Option<IntOrString>,
     steps: Option<Vec<Step>>,
 }
 
@@ -78,6 +83,7 @@ struct Pause {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct BlueGreen {
+    max_unavailable: Option<IntOrString>,
     auto_promotion_enabled: Option<bool>,
 }
 
@@ -93,6 +99,7 @@ struct RolloutStatus {
     current_step_index: Option<usize>,
     pause_conditions: Option<Vec<PauseCondition>>,
     workload_observed_generation: Option<String>,
+    restarted_at: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -107,8 +114,14 @@ fn read_plan(object: &Object, common: &Status) -> Result<UpdatePlan, Unreadable>
         .map_or(Ok(RolloutStatus::default()), Json::parse_map)?;
     let is_stable = status.stable_rs.is_some() && status.stable_rs == status.current_pod_hash;
     let is_at_rest = matches!(status.phase.as_deref(), Some("Healthy" | "Paused"));
+    let desired = spec.replicas.unwrap_or(DEFAULT_REPLICAS);
+    let strategy = spec.strategy.as_ref();
     Ok(UpdatePlan {
-        desired: spec.replicas.unwrap_or(DEFAULT_REPLICAS),
+        desired,
+        // A restart evicts with no surge, even under `maxUnavailable: 0`.
+        pods_down_at_once: at_least_one_pod(strategy.and_then(Strategy::max_unavailable), desired),
+        has_release_gates: strategy.is_some_and(Strategy::has_gates),
+        restarted_at: status.restarted_at.as_deref().and_then(rfc3339),
         is_paused: spec.paused == Some(true) || waits_for_a_person(&spec, &status),
         failure: failure(&status, common)?,
         is_unpromoted: !is_stable || !is_at_rest,
@@ -120,6 +133,22 @@ fn read_plan(object: &Object, common: &Status) -> Result<UpdatePlan, Unreadable>
         template_from: spec.workload_ref.and_then(deployment_name),
         ..UpdatePlan::default()
     })
+}
+
+impl Strategy {
+    fn max_unavailable(&self) -> Option<&IntOrString> {
+        match &self.canary {
+            Some(canary) => canary.max_unavailable.as_ref(),
+            None => self.blue_green.as_ref()?.max_unavailable.as_ref(),
+        }
+    }
+
+    fn has_gates(&self) -> bool {
+        let steps = self.canary.as_ref().and_then(|it| it.steps.as_ref());
+        let blue_green = self.blue_green.as_ref();
+        steps.is_some_and(|steps| !steps.is_empty())
+            || blue_green.is_some_and(|it| it.auto_promotion_enabled == Some(false))
+    }
 }
 
 /// The template may also come from a ReplicaSet or a PodTemplate, whose generation the status does not follow.

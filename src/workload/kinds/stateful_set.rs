@@ -1,7 +1,7 @@
 //! StatefulSets.
 
-use super::kind::{Kind, PodCounts, UpdatePlan};
-use super::rolling_update::{KUBECTL_RESTART, Spec, kubectl_rollout};
+use super::kind::{Kind, PodCounts, PodIdentity, UnreadyPods, UpdatePlan};
+use super::rolling_update::{KUBECTL_RESTART, Spec, at_least_one_pod, kubectl_rollout};
 use crate::workload::api_kind::{ApiKind, CONTROLLER_REVISION};
 use crate::workload::object::Object;
 use crate::workload::status::Status;
@@ -14,6 +14,7 @@ pub static KIND: Kind = Kind {
     revisions: CONTROLLER_REVISION,
     revision_annotation: None,
     hash_label: None,
+    pod_identity: PodIdentity::Ordinal,
     count_pods: PodCounts::of_replicas,
     read_plan,
     restart: KUBECTL_RESTART,
@@ -23,11 +24,24 @@ pub static KIND: Kind = Kind {
 /// It has no `max_unavailable`, because Helm waits for every pod of a StatefulSet.
 fn read_plan(object: &Object, _: &Status) -> Result<UpdatePlan, Unreadable> {
     let spec = Spec::of(object)?;
-    let partition = spec.rolling_update().and_then(|rolling| rolling.partition);
+    let desired = spec.replicas();
+    let rolling = spec.rolling_update().unwrap_or_default();
+    let partition = rolling.partition.unwrap_or_default();
+    let updatable = if spec.is_on_delete() {
+        0
+    } else {
+        desired.saturating_sub(partition).max(0)
+    };
     Ok(UpdatePlan {
-        desired: spec.replicas(),
+        desired,
         is_on_delete: spec.is_on_delete(),
-        partition: partition.unwrap_or_default(),
+        partition,
+        pods_down_at_once: at_least_one_pod(rolling.max_unavailable.as_ref(), desired)
+            .min(updatable),
+        unready_pods: match spec.pod_management_policy.as_deref() {
+            Some("Parallel") => UnreadyPods::AreIgnored,
+            _ => UnreadyPods::HoldItUp,
+        },
         ..UpdatePlan::default()
     })
 }

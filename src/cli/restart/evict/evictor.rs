@@ -11,13 +11,13 @@ use super::safeguards;
 use crate::cli::restart::live_workload::LiveWorkload;
 use crate::cli::restart::run::Run;
 use crate::cli::restart::wanted::OldPods;
-use crate::cli::target::Target;
 use crate::cli::wait::{News, Outcome};
 use crate::cluster::Error;
 use crate::cluster::eviction::Eviction;
 use crate::history::Ending;
+use crate::workload::Pod;
+use crate::workload::Target;
 use crate::workload::Workload;
-use crate::workload::pod_sources::RunningPod;
 
 /// The pause between two readings grows from the first of these to the second, while nothing changes.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
@@ -183,7 +183,7 @@ impl<'a> Evictor<'a> {
     }
 
     /// Asks once, and returns what came of it. A pod that stays is asked for again, after a new reading.
-    async fn try_to_evict(&mut self, pod: &RunningPod) -> Result<String, Error> {
+    async fn try_to_evict(&mut self, pod: &Pod) -> Result<String, Error> {
         let (cluster, name, node) = (self.run.cluster, &pod.reference.name, &pod.node);
         if safeguards::is_bound_to_nodes(&self.live) {
             match barring_taint(cluster, &pod.reference, node).await {

@@ -6,31 +6,31 @@ use std::fmt;
 
 use crate::cli::restart::live_workload::LiveWorkload;
 use crate::cli::restart::wanted::OldPods;
-use crate::history::stale::some_names;
-use crate::workload::pod_sources::RunningPod;
+use crate::workload::Pod;
+use crate::workload::text::some_names;
 
 /// The pods are chosen once, so a replacement is never among them.
 pub struct Queue {
     /// The next one first.
-    left: Vec<RunningPod>,
-    evicted: Vec<RunningPod>,
+    left: Vec<Pod>,
+    evicted: Vec<Pod>,
     /// The next pod's eviction was sent, and may have taken effect with no answer.
     pub is_unanswered: bool,
 }
 
-fn ordinal(pod: &RunningPod) -> Option<u64> {
+fn ordinal(pod: &Pod) -> Option<u64> {
     let (_stateful_set, ordinal) = pod.reference.name.rsplit_once('-')?;
     ordinal.parse().ok()
 }
 
-fn names(pods: &[RunningPod]) -> Vec<&str> {
+fn names(pods: &[Pod]) -> Vec<&str> {
     pods.iter().map(|pod| pod.reference.name.as_str()).collect()
 }
 
 impl Queue {
     /// A StatefulSet's pods go from the highest ordinal down, as in its own updates. Others go oldest first.
     pub fn new(live: &LiveWorkload, old_pods: &OldPods) -> Self {
-        let is_to_go = |pod: &&RunningPod| old_pods.include(pod) && !pod.is_terminating;
+        let is_to_go = |pod: &&Pod| old_pods.include(pod) && !pod.is_terminating;
         let mut left: Vec<_> = live.pods.iter().filter(is_to_go).cloned().collect();
         if live.workload.kind.api.name == "StatefulSet" {
             left.sort_by_key(|pod| Reverse(ordinal(pod)));
@@ -44,11 +44,11 @@ impl Queue {
         }
     }
 
-    pub fn next(&self) -> Option<&RunningPod> {
+    pub fn next(&self) -> Option<&Pod> {
         self.left.first()
     }
 
-    pub fn last_evicted(&self) -> Option<&RunningPod> {
+    pub fn last_evicted(&self) -> Option<&Pod> {
         self.evicted.last()
     }
 
@@ -64,7 +64,7 @@ impl Queue {
     pub fn update(&mut self, live: &LiveWorkload) {
         let staying = live.pods.iter().filter(|pod| !pod.is_terminating);
         let staying: HashSet<_> = staying.map(|pod| &pod.reference.uid).collect();
-        let stays = |pod: &RunningPod| staying.contains(&pod.reference.uid);
+        let stays = |pod: &Pod| staying.contains(&pod.reference.uid);
         if self.is_unanswered && self.next().is_some_and(|pod| !stays(pod)) {
             self.note_next_evicted();
         }
@@ -79,10 +79,10 @@ impl fmt::Display for Queue {
         if self.evicted.is_empty() {
             write!(f, "Evicted no pod.")?;
         } else {
-            write!(f, "Evicted {}.", some_names(&names(&self.evicted)))?;
+            write!(f, "Evicted {}.", some_names(names(&self.evicted)))?;
         }
         if let Some(next) = self.next() {
-            write!(f, " Left to evict: {}.", some_names(&self.names_left()))?;
+            write!(f, " Left to evict: {}.", some_names(self.names_left()))?;
             if self.is_unanswered {
                 write!(
                     f,

@@ -1,9 +1,9 @@
 //! When a pod of a workload may be evicted. These questions are asked anew before each eviction.
 
 use crate::cli::restart::live_workload::LiveWorkload;
-use crate::history::stale::some_names;
-use crate::workload::pod_sources::RunningPod;
+use crate::workload::Pod;
 use crate::workload::text::count;
+use crate::workload::text::some_names;
 
 /// Why no pod of the workload may be evicted, however long one waits.
 pub fn refusal(live: &LiveWorkload, allows_downtime: bool) -> Option<String> {
@@ -49,7 +49,7 @@ pub fn shortfall(live: &LiveWorkload) -> Option<String> {
     if let Some(pods) = names_of(live, |pod| pod.is_terminating) {
         return Some(format!("Still terminating: {pods}."));
     }
-    if let Some(pods) = names_of(live, |pod| !pod.is_ready) {
+    if let Some(pods) = names_of(live, |pod| !pod.is_ready()) {
         return Some(format!("Not ready: {pods}."));
     }
     // A pod too many would not come back: the workload is scaling down, or a taint bars the node to its DaemonSet.
@@ -85,7 +85,7 @@ pub fn has_given_up_node(live: &LiveWorkload, node: &str) -> bool {
     is_bound_to_nodes(live) && !live.pods.iter().any(|pod| pod.node == node)
 }
 
-fn names_of(live: &LiveWorkload, is_wanted: fn(&RunningPod) -> bool) -> Option<String> {
+fn names_of(live: &LiveWorkload, is_wanted: fn(&Pod) -> bool) -> Option<String> {
     let pods = live.pods.iter().filter(|pod| is_wanted(pod));
     let names: Vec<_> = pods.map(|pod| pod.reference.name.as_str()).collect();
     (!names.is_empty()).then(|| some_names(&names))

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::workload::api_kind::{ApiKind, SECRET};
@@ -32,6 +33,35 @@ pub enum Via {
     SubPath,
     /// Any read by an ordinary init container, which does not run again.
     Init,
+}
+
+/// One container's use of one source.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SourceRead {
+    pub source: Source,
+    /// The keys that it names. With none, it reads the whole source.
+    pub keys: Vec<String>,
+    pub via: Via,
+    pub is_optional: bool,
+    /// When the container started. None for one that does not run, and so will read the source afresh.
+    pub started: Option<Timestamp>,
+}
+
+impl SourceRead {
+    /// Joins it with a read that differs only in its keys, since dozens of variables often come from one Secret.
+    pub fn add_to(self, reads: &mut Vec<Self>) {
+        let is_alike = |other: &&mut Self| {
+            other.source == self.source
+                && other.via == self.via
+                && other.is_optional == self.is_optional
+                && other.started == self.started
+                && other.keys.is_empty() == self.keys.is_empty()
+        };
+        match reads.iter_mut().find(is_alike) {
+            Some(alike) => alike.keys.extend(self.keys),
+            None => reads.push(self),
+        }
+    }
 }
 
 impl SourceKind {

@@ -4,7 +4,9 @@ use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
-use crate::workload::{Kind, Object, Workload, kinds};
+use super::kinds::{self, Kind};
+use super::object::Object;
+use super::workload_summary::Workload;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Target {

@@ -1,0 +1,126 @@
+//! What the commands keep of a pod.
+
+mod needs;
+mod spec;
+mod status;
+
+use jiff::Timestamp;
+
+pub use self::needs::PodNeeds;
+use self::spec::Spec;
+pub use self::status::EndedContainer;
+use self::status::Status;
+use super::api_kind::{POD, REPLICA_SET};
+use super::json::Json;
+use super::kinds::{self, Kind};
+use super::markers::{MarkerValue, Markers};
+use super::object::{Object, OwnerReference};
+use super::reference::WorkloadRef;
+use super::revision::REVISION_HASH;
+use super::sources::SourceRead;
+use super::unreadable::Unreadable;
+
+#[derive(Debug, Clone)]
+pub struct Pod {
+    pub id: String,
+    pub reference: WorkloadRef,
+    /// A ReplicaSet, or the workload itself.
+    pub controller: Option<WorkloadRef>,
+    /// The id of its controller.
+    pub owner: Option<String>,
+    /// The kind and name of its workload, which it still tells when its owners are gone.
+    pub workload: Option<(&'static Kind, String)>,
+    /// The `pod_tag` of the revision that it was made from.
+    pub revision: Option<String>,
+    pub markers: Vec<MarkerValue>,
+    /// Empty until it is scheduled.
+    pub node: String,
+    pub reads: Vec<SourceRead>,
+    pub created: Option<Timestamp>,
+    /// The earliest start of its containers. None while no container has started.
+    pub started: Option<Timestamp>,
+    /// When it last became ready or a container last started, by its node's clock.
+    pub ready_since: Option<Timestamp>,
+    /// Why it is not ready, in Kubernetes' own word. A ready pod has none.
+    pub trouble: Option<String>,
+    pub ended_containers: Vec<EndedContainer>,
+    pub is_terminating: bool,
+    /// When a terminating pod's grace period ends.
+    pub due_to_end: Option<Timestamp>,
+    /// It has ended, as an evicted pod has, and runs nothing.
+    pub is_finished: bool,
+}
+
+impl Pod {
+    pub fn read(object: &Object, markers: &Markers) -> Result<Self, Unreadable> {
+        let controller = object.controller();
+        let owner = controller.as_ref().map(|owner| object.id_of_owner(owner));
+        let revision = match &controller {
+            Some(controller) if *controller.kind == *REPLICA_SET.name => owner.clone(),
+            _ => object
+                .label(REVISION_HASH)
+                .map(|hash| hash.text().into_owned()),
+        };
+        let status: Status = object
+            .status
+            .map_or(Ok(Status::default()), Json::parse_map)?;
+        // The pod of a manifest runs nothing, and no API server has checked its spec.
+        let spec: Spec = match object.spec {
+            Some(spec) if object.is_stored() => spec.parse_map()?,
+            _ => Spec::default(),
+        };
+        let created = object.created()?;
+        let starts = spec.all_containers();
+        let starts =
+            starts.filter_map(|(container, role)| status.start_of(container, role, created));
+        Ok(Self {
+            id: object.id(POD.name),
+            reference: WorkloadRef::to(POD, object),
+            controller: WorkloadRef::to_controller_of(object),
+            owner,
+            workload: controller.and_then(|controller| workload_of(object, &controller)),
+            revision,
+            markers: MarkerValue::in_pod(object, markers)?,
+            node: spec.node().to_owned(),
+            reads: spec.reads(|container, role| status.start_of(container, role, created)),
+            created,
+            started: starts.min(),
+            ready_since: status.ready_since(),
+            trouble: status.trouble(),
+            ended_containers: status.ended_containers(&spec),
+            is_terminating: object.is_being_deleted(),
+            due_to_end: object.deletion_time(),
+            is_finished: status.is_finished(),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.reference.name
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.reference.namespace
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.trouble.is_none()
+    }
+
+    /// Pods have their age in whole seconds, so one from the same second is not older.
+    pub fn is_older_than(&self, time: Timestamp) -> bool {
+        self.created
+            .is_some_and(|created| created.as_second() < time.as_second())
+    }
+}
+
+fn workload_of(pod: &Object, controller: &OwnerReference) -> Option<(&'static Kind, String)> {
+    if *controller.kind != *REPLICA_SET.name {
+        return Some((kinds::of_owner(controller)?, controller.name.to_string()));
+    }
+    // A workload names each of its ReplicaSets `NAME-HASH`.
+    kinds::ALL.iter().find_map(|kind| {
+        let hash = pod.label(kind.hash_label?)?.text();
+        let name = controller.name.strip_suffix(&*hash)?.strip_suffix('-')?;
+        Some((*kind, name.to_owned()))
+    })
+}

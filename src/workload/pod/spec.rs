@@ -1,0 +1,215 @@
+//! The fields of a pod's spec that say what it reads and where it may run.
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Toleration;
+use serde::Deserialize;
+
+use crate::workload::json::{Json, Text, or_empty};
+use crate::workload::sources::{Source, SourceKind, SourceRead, Via};
+use crate::workload::unreadable::Unreadable;
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Spec<'a> {
+    node_name: Option<Text<'a>>,
+    pub host_network: Option<bool>,
+    tolerations: Option<Json<'a>>,
+    containers: Option<Vec<Container<'a>>>,
+    init_containers: Option<Vec<Container<'a>>>,
+    ephemeral_containers: Option<Vec<Container<'a>>>,
+    volumes: Option<Vec<Volume<'a>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Container<'a> {
+    name: Option<Text<'a>>,
+    restart_policy: Option<Text<'a>>,
+    env: Option<Vec<Variable<'a>>>,
+    env_from: Option<Vec<References<'a>>>,
+    volume_mounts: Option<Vec<Mount<'a>>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// An ordinary container or a sidecar. It holds what it has read only while it runs.
+    LongRunning,
+    /// What it has read outlives it, in a shared volume.
+    Init,
+    /// Someone has added it to debug the pod. A new pod does not have it.
+    Ephemeral,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Variable<'a> {
+    value_from: Option<References<'a>>,
+}
+
+/// `valueFrom`, `envFrom` and a projected volume each have their own names for the same two fields.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct References<'a> {
+    #[serde(alias = "secretRef", alias = "secretKeyRef")]
+    secret: Option<Reference<'a>>,
+    #[serde(alias = "configMapRef", alias = "configMapKeyRef")]
+    config_map: Option<Reference<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Reference<'a> {
+    #[serde(alias = "secretName")]
+    name: Option<Text<'a>>,
+    optional: Option<bool>,
+    /// A variable names one key, and a volume may list some.
+    key: Option<Text<'a>>,
+    items: Option<Vec<Item<'a>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Item<'a> {
+    key: Text<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Mount<'a> {
+    name: Option<Text<'a>>,
+    sub_path: Option<Text<'a>>,
+    sub_path_expr: Option<Text<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Volume<'a> {
+    name: Option<Text<'a>>,
+    secret: Option<Reference<'a>>,
+    config_map: Option<Reference<'a>>,
+    projected: Option<Projected<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Projected<'a> {
+    sources: Option<Vec<References<'a>>>,
+}
+
+type Named<'s, 'a> = (SourceKind, &'s Reference<'a>);
+
+fn named<'s, 'a>(
+    secret: &'s Option<Reference<'a>>,
+    config_map: &'s Option<Reference<'a>>,
+) -> Option<Named<'s, 'a>> {
+    match (secret, config_map) {
+        (Some(secret), _) => Some((SourceKind::Secret, secret)),
+        (None, Some(config_map)) => Some((SourceKind::ConfigMap, config_map)),
+        (None, None) => None,
+    }
+}
+
+impl<'a> Spec<'a> {
+    pub fn node(&self) -> &str {
+        or_empty(&self.node_name)
+    }
+
+    pub fn tolerations(&self) -> Result<Vec<Toleration>, Unreadable> {
+        self.tolerations.map_or(Ok(Vec::new()), Json::parse)
+    }
+
+    pub fn all_containers(&self) -> impl Iterator<Item = (&Container<'a>, Role)> {
+        let ordinary = self.containers.iter().flatten();
+        let ephemeral = self.ephemeral_containers.iter().flatten();
+        let init = self.init_containers.iter().flatten();
+        ordinary
+            .map(|it| (it, Role::LongRunning))
+            .chain(ephemeral.map(|it| (it, Role::Ephemeral)))
+            .chain(init.map(|it| (it, it.role_among_init_containers())))
+    }
+
+    /// What the containers read. `start_of` tells when a container started.
+    pub fn reads(
+        &self,
+        start_of: impl Fn(&Container, Role) -> Option<Timestamp>,
+    ) -> Vec<SourceRead> {
+        let mut reads = Vec::new();
+        for (container, role) in self.all_containers() {
+            let started = start_of(container, role);
+            for ((kind, reference), via) in self.references_of(container) {
+                let name = or_empty(&reference.name).to_owned();
+                let read = SourceRead {
+                    source: Source { kind, name },
+                    keys: reference.keys(),
+                    via: if role == Role::Init { Via::Init } else { via },
+                    is_optional: reference.optional == Some(true),
+                    started,
+                };
+                read.add_to(&mut reads);
+            }
+        }
+        reads.shrink_to_fit();
+        reads
+    }
+
+    fn references_of<'s>(&'s self, container: &'s Container<'a>) -> Vec<(Named<'s, 'a>, Via)> {
+        let mut references = Vec::new();
+        references.extend(container.env_references().map(|it| (it, Via::Env)));
+        for mount in container.volume_mounts.iter().flatten() {
+            let mut volumes = self.volumes.iter().flatten();
+            if let Some(volume) = volumes.find(|it| it.name == mount.name) {
+                references.extend(volume.references().map(|it| (it, mount.via())));
+            }
+        }
+        references
+    }
+}
+
+impl<'a> Container<'a> {
+    pub fn name(&self) -> &str {
+        or_empty(&self.name)
+    }
+
+    fn role_among_init_containers(&self) -> Role {
+        let is_sidecar = or_empty(&self.restart_policy) == "Always";
+        if is_sidecar {
+            Role::LongRunning
+        } else {
+            Role::Init
+        }
+    }
+
+    fn env_references(&self) -> impl Iterator<Item = Named<'_, 'a>> {
+        let variables = self.env.iter().flatten();
+        variables
+            .filter_map(|it| it.value_from.as_ref())
+            .chain(self.env_from.iter().flatten())
+            .filter_map(|it| named(&it.secret, &it.config_map))
+    }
+}
+
+impl Reference<'_> {
+    fn keys(&self) -> Vec<String> {
+        let items = self.items.iter().flatten().map(|item| &item.key);
+        items.chain(&self.key).map(|key| key.to_string()).collect()
+    }
+}
+
+impl Mount<'_> {
+    fn via(&self) -> Via {
+        if or_empty(&self.sub_path).is_empty() && or_empty(&self.sub_path_expr).is_empty() {
+            Via::Volume
+        } else {
+            Via::SubPath
+        }
+    }
+}
+
+impl<'a> Volume<'a> {
+    fn references(&self) -> impl Iterator<Item = Named<'_, 'a>> {
+        let projected = self.projected.iter().flat_map(|it| &it.sources).flatten();
+        projected
+            .filter_map(|it| named(&it.secret, &it.config_map))
+            .chain(named(&self.secret, &self.config_map))
+    }
+}

@@ -1,0 +1,171 @@
+//! What the kubelet reports of a pod and its containers.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::spec::{Container, Role, Spec};
+use crate::workload::json::{Text, or_empty};
+
+/// A container that has ended, though it is meant to keep running or, as an init container, to succeed.
+#[derive(Debug, Clone)]
+pub struct EndedContainer {
+    pub name: String,
+    /// How often it has ended in the pod's life.
+    pub ends: u32,
+    /// The kubelet has not started it again yet.
+    pub is_down: bool,
+    /// The last run that ended, unless the kubelet has forgotten it.
+    pub last_run: Option<Run>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+    #[serde(default)]
+    pub exit_code: i64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Status<'a> {
+    phase: Option<Text<'a>>,
+    start_time: Option<Timestamp>,
+    conditions: Option<Vec<Condition<'a>>>,
+    init_container_statuses: Option<Vec<ContainerStatus<'a>>>,
+    container_statuses: Option<Vec<ContainerStatus<'a>>>,
+    ephemeral_container_statuses: Option<Vec<ContainerStatus<'a>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Condition<'a> {
+    r#type: Option<Text<'a>>,
+    status: Option<Text<'a>>,
+    reason: Option<Text<'a>>,
+    last_transition_time: Option<Timestamp>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct ContainerStatus<'a> {
+    name: Text<'a>,
+    restart_count: u32,
+    state: State<'a>,
+    last_state: State<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct State<'a> {
+    waiting: Option<Waiting<'a>>,
+    running: Option<Run>,
+    terminated: Option<Run>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Waiting<'a> {
+    reason: Option<Text<'a>>,
+}
+
+impl<'a> Status<'a> {
+    pub fn is_finished(&self) -> bool {
+        matches!(or_empty(&self.phase), "Succeeded" | "Failed")
+    }
+
+    fn condition(&self, name: &str) -> Option<&Condition<'a>> {
+        let mut conditions = self.conditions.iter().flatten();
+        conditions.find(|condition| or_empty(&condition.r#type) == name)
+    }
+
+    fn ready_condition(&self) -> Option<&Condition<'a>> {
+        self.condition("Ready")
+            .filter(|ready| or_empty(&ready.status) == "True")
+    }
+
+    /// The statuses of the containers that the pod's template has, init containers first.
+    fn own_containers(&self) -> impl Iterator<Item = &ContainerStatus<'a>> {
+        let init = self.init_container_statuses.iter().flatten();
+        init.chain(self.container_statuses.iter().flatten())
+    }
+
+    /// Names are unique among all of a pod's containers.
+    fn of(&self, container: &Container) -> Option<&ContainerStatus<'a>> {
+        let ephemeral = self.ephemeral_container_statuses.iter().flatten();
+        let mut all = self.own_containers().chain(ephemeral);
+        all.find(|status| *status.name == *container.name())
+    }
+
+    /// A container can end and start again between two reports, which leaves the pod's condition as it was.
+    pub fn ready_since(&self) -> Option<Timestamp> {
+        let became_ready = self.ready_condition()?.last_transition_time;
+        let runs = self.own_containers().filter_map(|it| it.state.running);
+        runs.filter_map(|run| run.started_at)
+            .chain(became_ready)
+            .max()
+    }
+
+    pub fn trouble(&self) -> Option<String> {
+        if self.ready_condition().is_some() {
+            return None;
+        }
+        let scheduled = self.condition("PodScheduled");
+        let unscheduled = scheduled.and_then(|it| it.reason.as_deref());
+        let waiting = self
+            .own_containers()
+            .find_map(|it| it.state.waiting.as_ref()?.reason.as_deref());
+        let by_phase = match or_empty(&self.phase) {
+            "Running" | "" => "NotReady",
+            phase => phase,
+        };
+        Some(unscheduled.or(waiting).unwrap_or(by_phase).to_owned())
+    }
+
+    /// When the container read what it still holds. None for one that holds nothing, and so will read afresh.
+    pub fn start_of(
+        &self,
+        container: &Container,
+        role: Role,
+        pod_created: Option<Timestamp>,
+    ) -> Option<Timestamp> {
+        // Where the kubelet gives no time, the pod's own errs towards stale.
+        let pod_started = self.start_time.or(pod_created);
+        let Some(ContainerStatus { state, .. }) = self.of(container) else {
+            let is_pending = matches!(or_empty(&self.phase), "Pending" | "");
+            return if is_pending { None } else { pod_started };
+        };
+        let run = match role {
+            Role::LongRunning | Role::Ephemeral => state.running?,
+            Role::Init => state.running.or(state.terminated)?,
+        };
+        run.started_at.or(pod_started)
+    }
+
+    pub fn ended_containers(&self, spec: &Spec) -> Vec<EndedContainer> {
+        let containers = spec.all_containers();
+        containers
+            .filter_map(|(container, role)| self.of(container)?.as_ended(role))
+            .collect()
+    }
+}
+
+impl ContainerStatus<'_> {
+    fn as_ended(&self, role: Role) -> Option<EndedContainer> {
+        let has_succeeded = self.state.terminated.is_some_and(|run| run.exit_code == 0);
+        if role == Role::Ephemeral || (role == Role::Init && has_succeeded) {
+            return None;
+        }
+        // Until the next start, a kubelet shows either the run that ended or `waiting` with that run as the last state.
+        let last_run = self.state.terminated.or(self.last_state.terminated);
+        let is_down = self.state.running.is_none() && last_run.is_some();
+        let ends = self.restart_count.saturating_add(u32::from(is_down));
+        (ends > 0).then(|| EndedContainer {
+            name: self.name.to_string(),
+            ends,
+            is_down,
+            last_run,
+        })
+    }
+}
