@@ -3,6 +3,7 @@
 mod admission;
 mod cli;
 mod cluster;
+mod engine;
 mod history;
 mod policy;
 mod report;

@@ -8,7 +8,7 @@ use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use super::input;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Session};
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
@@ -25,27 +25,6 @@ pub struct Connection {
     /// Every namespace
     #[arg(short = 'A', long)]
     pub all_namespaces: bool,
-}
-
-pub struct Session {
-    pub cluster: Cluster,
-    /// The one that was given, or the context's.
-    pub namespace: String,
-    all_namespaces: bool,
-}
-
-impl Session {
-    /// The namespace to look in. With none, all of them.
-    pub fn scope(&self) -> Option<&str> {
-        (!self.all_namespaces).then_some(&self.namespace)
-    }
-
-    /// The same, in words.
-    pub fn place(&self) -> String {
-        self.scope().map_or("any namespace".to_owned(), |name| {
-            format!("the namespace {name}")
-        })
-    }
 }
 
 /// Of several files, the first to set something wins.

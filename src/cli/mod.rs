@@ -13,7 +13,6 @@ mod scan;
 mod selection;
 mod serve;
 mod settings;
-mod since;
 mod stale;
 mod wait;
 

@@ -70,10 +70,19 @@ impl Cluster {
         })
     }
 
-    /// A time of our clock by the API server's clock, as far as its answers have shown that.
-    pub fn in_its_time(&self, time: Timestamp) -> Timestamp {
-        time.checked_add(self.transport.clock_skew())
-            .unwrap_or(time)
+    /// The time by the API server's clock, once it has answered a request.
+    pub fn now(&self) -> Timestamp {
+        let now = Timestamp::now();
+        now.checked_add(self.transport.clock_skew()).unwrap_or(now)
+    }
+
+    /// The same, for a caller that has made no request yet.
+    pub async fn ask_the_time(&self) -> Result<Timestamp, Error> {
+        match self.within_time(self.client.apiserver_version()).await {
+            Err(error) if error.is_transient() => Err(error),
+            // A refusal tells the time too.
+            _ => Ok(self.now()),
+        }
     }
 
     pub(super) fn explain(&self, error: kube::Error) -> Error {

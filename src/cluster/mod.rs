@@ -2,12 +2,14 @@
 
 pub mod access;
 mod client;
+mod clock;
 pub mod discovery;
 mod error;
 pub mod eviction;
 mod lists;
 mod metadata;
 mod query;
+mod session;
 mod transport;
 mod watch;
 pub mod writes;
@@ -15,4 +17,5 @@ pub mod writes;
 pub use client::Cluster;
 pub use error::Error;
 pub use query::{Query, checked};
+pub use session::Session;
 pub use watch::Update;

@@ -13,6 +13,7 @@ use kube::client::Body;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
+use super::clock::ClockSkew;
 use super::error::root_cause;
 
 /// How long a request is repeated for an API server that is throttling or unavailable.
@@ -22,8 +23,6 @@ const STARTING_FOR: Duration = Duration::from_secs(10);
 /// How long the answer that the API server is ready is believed.
 const READY_FOR: Duration = Duration::from_secs(1);
 const PAUSE: Duration = Duration::from_millis(500);
-/// A `Date` header has whole seconds and takes time to arrive, so a smaller difference says nothing.
-const LEAST_CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(3);
 
 /// Why the API server is not answering requests.
 #[derive(Debug, Clone)]
@@ -39,8 +38,7 @@ struct ServerState {
     ready_at: Option<Instant>,
     /// Since when it has answered 403 without being ready.
     starting_since: Option<Instant>,
-    /// How far its clock is ahead of ours.
-    clock_skew: SignedDuration,
+    clock_skew: ClockSkew,
 }
 
 pub(super) struct Transport {
@@ -61,7 +59,7 @@ impl Transport {
     }
 
     pub fn clock_skew(&self) -> SignedDuration {
-        self.server.lock().clock_skew
+        self.server.lock().clock_skew.estimate()
     }
 
     pub async fn send(&self, request: Request<Body>) -> kube::Result<Response<Body>> {
@@ -90,6 +88,7 @@ impl Transport {
     }
 
     async fn send_once(&self, request: Request<Body>) -> kube::Result<Response<Body>> {
+        let sent = Timestamp::now();
         let answer = self.client.send(request).await;
         let mut server = self.server.lock();
         match &answer {
@@ -97,7 +96,9 @@ impl Transport {
                 server.trouble = None;
                 if response.status().is_success() {
                     server.starting_since = None;
-                    server.clock_skew = clock_skew(response);
+                }
+                if let Some(date) = date_of(response) {
+                    server.clock_skew.observe(date, sent, Timestamp::now());
                 }
             }
             Err(error) => {
@@ -160,13 +161,11 @@ fn header(response: &Response<Body>, name: HeaderName) -> Option<&str> {
     response.headers().get(name)?.to_str().ok()
 }
 
-fn clock_skew(response: &Response<Body>) -> SignedDuration {
-    let Some(Ok(date)) = header(response, DATE).map(jiff::fmt::rfc2822::parse) else {
-        return SignedDuration::ZERO;
-    };
-    let skew = date.timestamp().duration_since(Timestamp::now());
-    if skew.abs() < LEAST_CLOCK_SKEW {
-        return SignedDuration::ZERO;
+/// A gateway that cannot reach the API server answers by its own clock.
+fn date_of(response: &Response<Body>) -> Option<Timestamp> {
+    if response.status().is_server_error() {
+        return None;
     }
-    skew
+    let date = jiff::fmt::rfc2822::parse(header(response, DATE)?).ok()?;
+    Some(date.timestamp())
 }

@@ -8,11 +8,12 @@ use syn::visit::Visit;
 use crate::harness::ROOT;
 
 /// Each folder, and the others that it may use.
-const LAYERS: [(&str, &[&str]); 9] = [
+const LAYERS: [(&str, &[&str]); 10] = [
     ("workload", &[]),
     ("policy", &["workload"]),
     ("history", &["workload"]),
     ("cluster", &["workload"]),
+    ("engine", &["workload", "policy", "history", "cluster"]),
     ("admission", &["workload", "policy"]),
     ("report", &["workload", "policy"]),
     ("tls", &[]),
@@ -27,6 +28,7 @@ const LAYERS: [(&str, &[&str]); 9] = [
             "policy",
             "history",
             "cluster",
+            "engine",
             "admission",
             "report",
             "tls",

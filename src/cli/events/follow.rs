@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use futures::StreamExt;
 use futures::stream::BoxStream;
 
-use super::event::{CORE_API, EVENTS_API, FindingEvent};
-use super::recorded_finding::{RecordedFinding, sum_repeats};
 use crate::cli::output::remark;
 use crate::cluster::{Cluster, Error, Update};
+use crate::engine::findings::{CORE_API, EVENTS_API, FindingEvent};
+use crate::engine::findings::{RecordedFinding, sum_repeats};
 
 type Watch = BoxStream<'static, Result<Update, Error>>;
 

@@ -1,11 +1,8 @@
 //! `rollout-guard events`
 
-mod event;
 mod filter;
 mod follow;
 mod logs;
-pub mod recorded;
-mod recorded_finding;
 mod summary;
 mod tables;
 
@@ -18,12 +15,14 @@ use serde::Serialize;
 
 use self::filter::{EventTarget, Filter, TargetKind};
 use self::follow::Follower;
-use self::recorded_finding::RecordedFinding;
 use self::summary::{GroupBy, summarise};
-use super::connection::{Connection, Session};
+use super::connection::Connection;
 use super::found::Found;
+use super::input;
 use super::output::{self, Output, Table};
-use super::{input, since};
+use crate::cluster::Session;
+use crate::engine::Since;
+use crate::engine::findings::{self, RecordedFinding};
 use crate::workload::text::json_line;
 
 /// Show the guard's findings, from the cluster's Events or from saved logs
@@ -39,8 +38,8 @@ pub struct Events {
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "follow")]
     from: Vec<PathBuf>,
     /// Show only what has happened since a time, such as 2026-03-02T09:00:00Z, or within a duration, such as 2h
-    #[arg(long, value_name = "TIME", value_parser = since::parse)]
-    since: Option<Timestamp>,
+    #[arg(long, value_name = "TIME")]
+    since: Option<Since>,
     /// Keep showing new findings and repeats
     #[arg(short, long, visible_alias = "watch", short_alias = 'w')]
     follow: bool,
@@ -66,17 +65,18 @@ impl Events {
             .with(async |session| self.show_events(&session).await)
     }
 
-    fn filter<'a>(&'a self, namespace: Option<&'a str>) -> Filter<'a> {
+    fn filter<'a>(&'a self, namespace: Option<&'a str>, since: Option<Timestamp>) -> Filter<'a> {
         Filter {
             namespace,
             targets: &self.targets,
-            since: self.since,
+            since,
         }
     }
 
     /// A file that cannot be read does not cost the findings in the others.
     fn show_logs(&self) -> Result<Found> {
-        let filter = self.filter(self.connection.given_namespace());
+        let since = self.since.map(|it| it.counted_from(Timestamp::now()));
+        let filter = self.filter(self.connection.given_namespace(), since.transpose()?);
         let (records, failures) = logs::read(&self.from, &filter);
         self.show(&records)?;
         if !failures.is_empty() {
@@ -90,8 +90,9 @@ impl Events {
     }
 
     async fn show_events(&self, session: &Session) -> Result<Found> {
-        let filter = self.filter(session.scope());
-        let mut records = recorded::list(&session.cluster, session.scope()).await?;
+        let since = Since::in_cluster(self.since, &session.cluster).await?;
+        let filter = self.filter(session.scope(), since);
+        let mut records = findings::list(&session.cluster, session.scope()).await?;
         self.ensure_targets_exist(session, &records).await?;
         if self.follow {
             return self.keep_showing(session, &filter).await;

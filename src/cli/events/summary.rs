@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::recorded_finding::RecordedFinding;
+use crate::engine::findings::RecordedFinding;
 use crate::policy::Finding;
 use crate::workload::WorkloadRef;
 

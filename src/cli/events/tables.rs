@@ -3,9 +3,9 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::recorded_finding::RecordedFinding;
 use super::summary::{Group, GroupBy, Summary, Writer};
 use crate::cli::output::{Table, print, print_paragraph};
+use crate::engine::findings::RecordedFinding;
 
 pub fn findings_table() -> Table {
     let header = &[

@@ -20,14 +20,15 @@ use jiff::Timestamp;
 use self::interruption::unless_interrupted;
 use self::run::Run;
 use self::wanted::{Request, Wanted};
-use super::connection::{Connection, Session};
+use super::connection::Connection;
 use super::found::Found;
 use super::output::{Printer, ResultOutput, remark};
 use super::selection::Selection;
 use super::settings::ConfigFile;
-use super::since;
 use super::stale::survey::Survey;
 use super::wait::{Deadline, Timeout};
+use crate::cluster::Session;
+use crate::engine::Since;
 use crate::workload::markers::{Markers, RESTART_MANAGER};
 use crate::workload::sources::Source;
 use crate::workload::text::some_names;
@@ -40,8 +41,8 @@ pub struct Restart {
     #[command(flatten)]
     selection: Selection,
     /// Only where a pod started before this time, such as 2026-03-02T09:00:00Z or 2h
-    #[arg(long, value_name = "TIME", value_parser = since::parse)]
-    since: Option<Timestamp>,
+    #[arg(long, value_name = "TIME")]
+    since: Option<Since>,
     /// Evict the pods one at a time, and write nothing that an operator could undo
     #[arg(long)]
     evict: bool,
@@ -101,7 +102,8 @@ impl Restart {
         printer: &mut dyn Printer,
     ) -> Result<Found> {
         let cluster = &session.cluster;
-        let look_up = Wanted::find(session, request, self.since);
+        let since = Since::in_cluster(self.since, cluster).await?;
+        let look_up = Wanted::find(session, request, since);
         let wanted = deadline.bound(cluster, look_up).await?;
         for gap in wanted.gaps.remarks() {
             remark(&format!("rollout-guard: {gap}"));
@@ -122,7 +124,8 @@ impl Restart {
         if self.dry_run {
             printer.summary("This was a dry run: nothing was written.")?;
         } else if found == Found::AllWell && !wanted.sources.is_empty() {
-            return unless_interrupted(self.confirm(session, &wanted.sources, printer)).await;
+            return unless_interrupted(self.confirm(session, &wanted.sources, since, printer))
+                .await;
         }
         Ok(found)
     }
@@ -132,9 +135,10 @@ impl Restart {
         &self,
         session: &Session,
         sources: &[Source],
+        since: Option<Timestamp>,
         printer: &mut dyn Printer,
     ) -> Result<Found> {
-        let survey = Survey::take(session, sources, self.since).await?;
+        let survey = Survey::take(session, sources, since).await?;
         survey.ensure_complete()?;
         let stale: Vec<_> = survey
             .stale_pods()

@@ -42,7 +42,7 @@ impl<'a> Run<'a> {
     ///
     /// Kubernetes keeps whole seconds. After this, no new pod shares its time with an old pod or with a source's write.
     pub async fn next_second(self) -> Timestamp {
-        let now = self.cluster.in_its_time(Timestamp::now());
+        let now = self.cluster.now();
         let rest = SignedDuration::from_secs(1) - SignedDuration::new(0, now.subsec_nanosecond());
         tokio::time::sleep(rest.unsigned_abs()).await;
         now + rest

@@ -6,9 +6,10 @@ use anyhow::{Error, Result, ensure};
 use jiff::Timestamp;
 
 use super::notice::Notice;
-use crate::cli::connection::{Connection, Session};
+use crate::cli::connection::Connection;
 use crate::cli::selection::{Gaps, Selected};
 use crate::cli::stale::survey::Survey;
+use crate::cluster::Session;
 use crate::workload::Pod;
 use crate::workload::Target;
 use crate::workload::sources::{Source, SourceKind};

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use anyhow::{Result, anyhow, ensure};
 
 use super::inventory::Inventory;
-use crate::cli::connection::Session;
-use crate::cli::events::recorded;
 use crate::cli::output::progress::Counter;
 use crate::cluster::Query;
+use crate::cluster::Session;
+use crate::engine::findings;
 use crate::policy::Finding;
 use crate::workload::markers::Markers;
 use crate::workload::{ApiKind, Object, Summary, kinds};
@@ -88,7 +88,7 @@ fn remark_on_forbidden(inventory: &mut Inventory, kind: ApiKind) {
 }
 
 async fn add_events(inventory: &mut Inventory, session: &Session) -> Result<()> {
-    match recorded::list(&session.cluster, session.scope()).await {
+    match findings::list(&session.cluster, session.scope()).await {
         Ok(records) => {
             for record in records {
                 // An Event that folds repeats holds the first finding, and the time of the last.

@@ -86,7 +86,7 @@ impl Scan {
                 }
                 None => self.named_ids(&inventory, &session.place())?,
             };
-            let outcome = Outcome::of(inventory, picked.as_ref(), policy);
+            let outcome = Outcome::of(inventory, picked.as_ref(), policy, session.cluster.now());
             let mut published = Ok(());
             if self.report {
                 let is_complete = picked.is_none() && outcome.inventory.gaps.is_empty();
@@ -131,7 +131,7 @@ impl Scan {
             .filter(|workload| is_picked(&workload.id));
         let gaps = from_files::gaps_in(workloads.map(|workload| index.history_of(workload)));
         inventory.gaps.extend(gaps);
-        Outcome::of(inventory, picked.as_ref(), policy).print(printer)
+        Outcome::of(inventory, picked.as_ref(), policy, Timestamp::now()).print(printer)
     }
 
     /// The ids of the workloads that the arguments name, if they name any. `place` is where they were looked for.
@@ -153,9 +153,14 @@ impl Scan {
 }
 
 impl Outcome {
-    fn of(mut inventory: Inventory, picked: Option<&HashSet<String>>, policy: &Policy) -> Self {
+    fn of(
+        mut inventory: Inventory,
+        picked: Option<&HashSet<String>>,
+        policy: &Policy,
+        now: Timestamp,
+    ) -> Self {
         let scan = checks::Scan {
-            now: Timestamp::now(),
+            now,
             allows_opt_outs: policy.allow_opt_out,
             recorded_losses: std::mem::take(&mut inventory.recorded_losses),
         };

@@ -6,9 +6,10 @@ use anyhow::{Result, ensure};
 
 use super::gaps::Gaps;
 use super::manifests::Manifests;
-use crate::cli::connection::{Connection, Session};
+use crate::cli::connection::Connection;
 use crate::cli::found::Found;
 use crate::cluster::Query;
+use crate::cluster::Session;
 use crate::workload::Target;
 use crate::workload::{Kind, Object, kinds};
 

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::cli::connection::Session;
 use crate::cli::output::remark;
 use crate::cluster::Error;
+use crate::cluster::Session;
 use crate::history::stale::Owners;
 use crate::workload::Pod;
 use crate::workload::api_kind::{DEPLOYMENT, REPLICA_SET};

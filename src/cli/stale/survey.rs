@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
 use super::owners;
-use crate::cli::connection::Session;
 use crate::cli::output::progress::Counter;
+use crate::cluster::Session;
 use crate::cluster::{Error, Query};
 use crate::history::stale::{Change, Owners};
 use crate::workload::Object;

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use super::deadline::Deadline;
 use super::findings::{Findings, blame};
 use super::outcome::{News, Outcome};
-use crate::cli::events::recorded::{self, RecordedFinding};
 use crate::cluster::{Cluster, Error};
+use crate::engine::findings::{self, RecordedFinding};
 use crate::history::{Ending, RolloutStatus};
 use crate::workload::WorkloadRef;
 
@@ -37,7 +37,7 @@ impl<'a> GuardEvents<'a> {
         Self {
             cluster,
             deadline,
-            began: cluster.in_its_time(began),
+            began,
             is_strict: false,
             findings: HashMap::new(),
             has_remarked_on_failure: false,
@@ -67,8 +67,8 @@ impl<'a> GuardEvents<'a> {
             }
             let cluster = self.cluster;
             let read = async || match workloads[..] {
-                [only] => recorded::about(cluster, only).await,
-                _ => recorded::list(cluster, Some(namespace)).await,
+                [only] => findings::about(cluster, only).await,
+                _ => findings::list(cluster, Some(namespace)).await,
             };
             if self.is_strict {
                 let records = self.deadline.persist(&read, Error::is_transient).await;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::outcome::Outcome;
-use crate::cli::events::recorded::RecordedFinding;
+use crate::engine::findings::RecordedFinding;
 use crate::history::{ObservedRestart, RevertedMarker, WorkloadHistory};
 use crate::policy::{Effect, Finding};
 use crate::workload::markers::Markers;

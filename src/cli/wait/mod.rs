@@ -21,11 +21,12 @@ pub use self::outcome::{News, Outcome};
 pub use self::report::Report;
 pub use self::restart::{RestartOptions, RestartProgress};
 pub use self::waiter::Waiter;
-use super::connection::{Connection, Session};
+use super::connection::Connection;
 use super::found::Found;
 use super::output::{Printer, ResultOutput};
 use super::selection::{Gaps, Selected, Selection};
 use super::settings::ConfigFile;
+use crate::cluster::Session;
 use crate::workload::markers::Markers;
 use crate::workload::text::count;
 

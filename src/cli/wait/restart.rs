@@ -3,7 +3,6 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 
-use jiff::Timestamp;
 use kube::api::PatchParams;
 
 use crate::cluster::{Cluster, Error};
@@ -46,7 +45,7 @@ impl RestartOptions {
         cluster: &Cluster,
         workload: &Workload,
     ) -> Result<Restarted, Error> {
-        let (marker, patch) = workload.restart_at(cluster.in_its_time(Timestamp::now()));
+        let (marker, patch) = workload.restart_at(cluster.now());
         let params = PatchParams {
             field_manager: Some(self.field_manager.clone()),
             ..PatchParams::default()

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use jiff::Timestamp;
 
 use super::deadline::Deadline;
 use super::events::GuardEvents;
@@ -39,7 +38,7 @@ impl<'a> Waiter<'a> {
         targets: &[Target],
         deadline: Deadline,
     ) -> Result<Self> {
-        let began = Timestamp::now();
+        let started = Instant::now();
         let reader = Reader { cluster, markers };
         let look_up = async {
             let scope = Scope::choose(cluster, targets).await?;
@@ -56,7 +55,7 @@ impl<'a> Waiter<'a> {
             reader,
             deadline,
             scope,
-            events: GuardEvents::new(cluster, deadline, began),
+            events: GuardEvents::new(cluster, deadline, cluster.now() - started.elapsed()),
             tracked,
             first_reading,
             restart: None,

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use self::tally::Tally;
 use super::filter::{EventTarget, Filter};
-use super::recorded_finding::RecordedFinding;
 use crate::cli::input;
 use crate::cli::output::remark;
+use crate::engine::findings::RecordedFinding;
 use crate::workload::text::count;
 
 /// The findings, oldest first, and why some files could not be read in full.

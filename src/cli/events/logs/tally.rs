@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::Timestamp;
 
-use crate::cli::events::recorded_finding::{RecordedFinding, sum_repeats};
+use crate::engine::findings::{RecordedFinding, sum_repeats};
 use crate::policy::Finding;
 
 /// Stands in for a value that would take too much memory to keep for each line.

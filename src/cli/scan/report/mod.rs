@@ -7,13 +7,12 @@ mod result;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
 
 use self::content::{NAME, Report};
 use self::result::ReportResult;
-use crate::cli::events::recorded;
 use crate::cli::output::remark;
 use crate::cluster::{Cluster, Error, Query};
+use crate::engine::findings;
 use crate::history::checks::CheckResult;
 use crate::workload::text::count;
 use crate::workload::{ApiKind, kinds};
@@ -40,7 +39,7 @@ pub async fn publish(
         .await
         .with_context(|| format!("cannot list {kind}s"))?;
     // A scan only remarks on Events and custom kinds that it may not list, but results may have come from either.
-    let findings = recorded::list(cluster, scope).await;
+    let findings = findings::list(cluster, scope).await;
     let is_complete =
         is_complete && findings.is_ok() && !has_unscanned_kind(cluster, scope, &stored).await;
     if !is_complete {
@@ -54,7 +53,7 @@ pub async fn publish(
     for report in &stored {
         namespaces.entry(report.namespace()).or_default().stored = Some(report);
     }
-    let now = Timestamp::now();
+    let now = cluster.now();
     for result in results {
         let namespace = namespaces.entry(&result.workload.namespace).or_default();
         namespace

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use serde::{Deserialize, Serialize};
 
-use crate::cli::events::recorded::RecordedFinding;
+use crate::engine::findings::RecordedFinding;
 use crate::history::checks::{CheckResult, Severity};
 use crate::policy::Effect;
 use crate::workload::text::printable;

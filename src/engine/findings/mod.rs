@@ -1,8 +1,11 @@
 //! Lists the findings that the cluster's Events hold.
 
-use super::event::{CORE_API, EVENTS_API, EventApi, FindingEvent};
-pub use super::recorded_finding::RecordedFinding;
-use super::recorded_finding::sum_repeats;
+mod event;
+mod recorded_finding;
+
+use self::event::EventApi;
+pub use self::event::{CORE_API, EVENTS_API, FindingEvent};
+pub use self::recorded_finding::{RecordedFinding, sum_repeats};
 use crate::cluster::{Cluster, Error, Query};
 use crate::workload::WorkloadRef;
 
