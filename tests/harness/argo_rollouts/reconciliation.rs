@@ -1,114 +1,21 @@
-//! A stand-in for the Argo Rollouts controller, which no package has. It does what the real one's source says of a
-//! blue-green Rollout, and leaves the pods to the real ReplicaSet controller.
+//! One look of the controller at one Rollout.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::thread::JoinHandle;
-use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Client, Cluster, Workload, eventually, until};
+use super::restarter::{in_whole_seconds, restart};
+use super::values::{number, text, time};
+use crate::harness::Client;
 
-const API: &str = "/apis/argoproj.io/v1alpha1";
+pub const API: &str = "/apis/argoproj.io/v1alpha1";
 const HASH_LABEL: &str = "rollouts-pod-template-hash";
 const REVISION: &str = "rollout.argoproj.io/revision";
 const DEADLINE: &str = "scale-down-deadline";
 
-/// It goes by `spec.paused`, `restartAt` and `workloadRef`, by `status.abort`, and in `strategy.blueGreen` by
-/// `autoPromotionEnabled` and `scaleDownDelaySeconds`, which here is 0 by default. Drop it before its cluster.
-pub struct ArgoRollouts {
-    done: Arc<AtomicBool>,
-    player: Option<JoinHandle<()>>,
-}
-
-impl ArgoRollouts {
-    /// Defines the kind, and starts the controller.
-    pub fn play(cluster: &Cluster) -> Self {
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let version = json!({"name": "v1alpha1", "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}});
-        let names = json!({"kind": "Rollout", "plural": "rollouts", "shortNames": ["ro"]});
-        let definition = json!({
-            "metadata": {"name": "rollouts.argoproj.io"},
-            "spec": {"group": "argoproj.io", "scope": "Namespaced", "names": names, "versions": [version]},
-        });
-        cluster
-            .api
-            .send(
-                "POST",
-                "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
-                &definition,
-            )
-            .ok();
-        until("the kind Rollout", || {
-            cluster.api.fetch(&format!("{API}/rollouts")).code == 200
-        });
-
-        let (api, done) = (cluster.api.clone(), Arc::new(AtomicBool::new(false)));
-        let is_done = done.clone();
-        let player = std::thread::spawn(move || {
-            while !is_done.load(Relaxed) {
-                for rollout in api.list(&format!("{API}/rollouts")) {
-                    Reconciliation::of(&api, &rollout).run();
-                }
-                std::thread::sleep(Duration::from_millis(100));
-            }
-        });
-        Self {
-            done,
-            player: Some(player),
-        }
-    }
-}
-
-impl Drop for ArgoRollouts {
-    fn drop(&mut self) {
-        self.done.store(true, Relaxed);
-        _ = self.player.take().map(JoinHandle::join);
-    }
-}
-
-impl Workload<'_> {
-    /// Waits until a Rollout's controller has seen its spec, and reports this phase.
-    pub fn await_phase(&self, phase: &str) -> Value {
-        eventually(&format!("the phase {phase}"), || {
-            let rollout = self.get();
-            let generation = rollout["metadata"]["generation"].to_string();
-            let status = &rollout["status"];
-            (status["observedGeneration"] == generation && status["phase"] == phase)
-                .then_some(rollout)
-        })
-    }
-
-    /// A merge patch on its status, which is how Argo's plugin aborts and promotes.
-    pub fn patch_status(&self, status: Value) {
-        self.cluster
-            .api
-            .send(
-                "PATCH",
-                &format!("{}/status", self.path()),
-                &json!({ "status": status }),
-            )
-            .ok();
-    }
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn number(value: &Value) -> u64 {
-    value.as_u64().unwrap_or_default()
-}
-
-fn time(value: &Value) -> Option<Timestamp> {
-    text(value).parse().ok()
-}
-
-/// One look at one Rollout. A write that fails is made again on the next.
-struct Reconciliation<'a> {
+/// A write that fails is made again on the next.
+pub struct Reconciliation<'a> {
     api: &'a Client,
     rollout: &'a Value,
     namespace: &'a str,
@@ -117,7 +24,7 @@ struct Reconciliation<'a> {
 }
 
 impl<'a> Reconciliation<'a> {
-    fn of(api: &'a Client, rollout: &'a Value) -> Self {
+    pub fn of(api: &'a Client, rollout: &'a Value) -> Self {
         let namespace = text(&rollout["metadata"]["namespace"]);
         let mut replica_sets =
             api.list(&format!("/apis/apps/v1/namespaces/{namespace}/replicasets"));
@@ -137,7 +44,7 @@ impl<'a> Reconciliation<'a> {
         }
     }
 
-    fn run(mut self) {
+    pub fn run(mut self) {
         let Some(template) = self.template() else {
             return;
         };
@@ -154,10 +61,10 @@ impl<'a> Reconciliation<'a> {
         };
         if self.status["currentPodHash"] != hash {
             // Any change of the template counts as the restart that was asked for.
-            let restart_at = &self.rollout["spec"]["restartAt"];
+            let restart_at = in_whole_seconds(&self.rollout["spec"]["restartAt"]);
             json_patch::merge(
                 &mut self.status,
-                &json!({"abort": null, "controllerPause": null, "pauseConditions": null, "restartedAt": restart_at}),
+                &json!({"abort": null, "controllerPause": null, "pauseConditions": null, "currentStepIndex": null, "restartedAt": restart_at}),
             );
             if self.revision_of(&current) < self.last_revision() {
                 return self.patch(&current, json!({"metadata": {"annotations": {REVISION: (self.last_revision() + 1).to_string()}}}));
@@ -214,6 +121,21 @@ impl<'a> Reconciliation<'a> {
             &format!("/apis/apps/v1/namespaces/{}/replicasets", self.namespace),
             &replica_set,
         );
+        // The controller writes the Rollout back with the new revision's number, and so as its own types hold it.
+        let restart_at = &self.rollout["spec"]["restartAt"];
+        if in_whole_seconds(restart_at) != *restart_at {
+            let path = format!(
+                "{API}/namespaces/{}/rollouts/{}",
+                self.namespace,
+                text(&metadata["name"])
+            );
+            let patch = json!({"spec": {"restartAt": in_whole_seconds(restart_at)}});
+            self.api.send(
+                "PATCH",
+                &format!("{path}?fieldManager=rollouts-controller"),
+                &patch,
+            );
+        }
     }
 
     fn patch(&self, replica_set: &Value, patch: Value) {
@@ -244,15 +166,21 @@ impl<'a> Reconciliation<'a> {
         let spec = &self.rollout["spec"];
         let replicas = number(&spec["replicas"]);
         let is_whole = number(&current["status"]["availableReplicas"]) >= replicas;
-        let is_restarting = self.restart(is_whole);
+        let is_restarting = restart(self.api, self.rollout, &self.replica_sets, &mut self.status);
         if self.status["abort"] == true {
-            self.scale(current, 0);
+            self.shift_to(current, 0);
             self.status["message"] = json!("RolloutAborted: Rollout aborted update");
             return "Degraded";
         }
         self.status["message"] = Value::Null;
         if spec["paused"] == true {
             return "Paused";
+        }
+        if self.status["stableRS"].is_string()
+            && self.status["stableRS"] != hash
+            && let Some(phase) = self.take_canary_step(current)
+        {
+            return phase;
         }
         self.scale(current, replicas);
         if self.status["stableRS"] != hash {
@@ -281,6 +209,36 @@ impl<'a> Reconciliation<'a> {
         }
     }
 
+    /// Gives this many of the replicas to the new ReplicaSet, and the rest to the stable one.
+    fn shift_to(&self, current: &Value, replicas: u64) {
+        self.scale(current, replicas);
+        let is_stable =
+            |it: &&Value| it["metadata"]["labels"][HASH_LABEL] == self.status["stableRS"];
+        if let Some(stable) = self.replica_sets.iter().find(is_stable)
+            && stable != current
+        {
+            self.scale(stable, number(&self.rollout["spec"]["replicas"]) - replicas);
+        }
+    }
+
+    /// The phase, while a step is left.
+    fn take_canary_step(&mut self, current: &Value) -> Option<&'static str> {
+        let spec = &self.rollout["spec"];
+        let index = number(&self.status["currentStepIndex"]);
+        let step = spec["strategy"]["canary"]["steps"].get(index as usize)?;
+        self.status["currentStepIndex"] = json!(index);
+        let Some(weight) = step["setWeight"].as_u64() else {
+            self.status["pauseConditions"] = json!([{"reason": "CanaryPauseStep"}]);
+            return Some("Paused");
+        };
+        let replicas = (number(&spec["replicas"]) * weight).div_ceil(100);
+        self.shift_to(current, replicas);
+        if number(&current["status"]["availableReplicas"]) >= replicas {
+            self.status["currentStepIndex"] = json!(index + 1);
+        }
+        Some("Progressing")
+    }
+
     fn retire_others(&self, current: &Value) {
         let delay = number(&self.rollout["spec"]["strategy"]["blueGreen"]["scaleDownDelaySeconds"]);
         let others = self
@@ -301,49 +259,6 @@ impl<'a> Reconciliation<'a> {
                 }
             }
         }
-    }
-
-    /// Evicts one pod from before `restartAt`, and says whether the restart is still pending.
-    fn restart(&mut self, is_whole: bool) -> bool {
-        let requested = &self.rollout["spec"]["restartAt"];
-        let Some(restart_at) = time(requested) else {
-            return false;
-        };
-        if self.status["restartedAt"] == *requested {
-            return false;
-        }
-        let mut pods = self
-            .api
-            .list(&format!("/api/v1/namespaces/{}/pods", self.namespace));
-        let is_ours = |pod: &Value| {
-            self.replica_sets
-                .iter()
-                .any(|it| it["metadata"]["uid"] == pod["metadata"]["ownerReferences"][0]["uid"])
-        };
-        pods.retain(|pod| is_ours(pod) && pod["metadata"]["deletionTimestamp"].is_null());
-        let running = pods
-            .iter()
-            .filter(|pod| pod["status"]["phase"] == "Running")
-            .count() as u64;
-        if restart_at > Timestamp::now()
-            || !is_whole
-            || running < number(&self.rollout["spec"]["replicas"])
-        {
-            return true;
-        }
-        pods.retain(|pod| time(&pod["metadata"]["creationTimestamp"]) < Some(restart_at));
-        if let Some(pod) = pods.pop() {
-            let name = text(&pod["metadata"]["name"]);
-            let eviction =
-                json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}});
-            let path = format!("/api/v1/namespaces/{}/pods/{name}/eviction", self.namespace);
-            if self.api.send("POST", &path, &eviction).code >= 300 || !pods.is_empty() {
-                return true;
-            }
-        }
-        // The last old pod may still be running.
-        self.status["restartedAt"] = requested.clone();
-        false
     }
 
     fn publish(mut self, current: &Value, phase: &str) {
