@@ -47,19 +47,23 @@ impl Cluster {
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         config.default_retry = false;
         let url = config.cluster_url.to_string();
-        let namespace = config.default_namespace.clone();
         let plain_client = Client::try_from(config).map_err(explain_kubeconfig)?;
+        Ok(Self::over(plain_client, url))
+    }
+
+    pub(super) fn over(plain_client: Client, url: String) -> Self {
+        let namespace = plain_client.default_namespace().to_owned();
         let transport = Arc::new(Transport::new(plain_client));
         let shared = transport.clone();
         let service = tower::service_fn(move |request| {
             let transport = shared.clone();
             async move { transport.send(request).await }
         });
-        Ok(Self {
+        Self {
             client: Client::new(service, namespace),
             transport,
             url,
-        })
+        }
     }
 
     /// Why the API server did not serve the latest request, if it was throttling or away.

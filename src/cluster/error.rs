@@ -89,6 +89,10 @@ impl Error {
         self.status() == Some(StatusCode::FORBIDDEN)
     }
 
+    pub fn is_conflict(&self) -> bool {
+        self.status() == Some(StatusCode::CONFLICT)
+    }
+
     /// Whether the same call may work a little later.
     pub fn is_transient(&self) -> bool {
         match self.status() {

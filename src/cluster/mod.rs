@@ -6,6 +6,7 @@ mod clock;
 pub mod discovery;
 mod error;
 pub mod eviction;
+pub mod lease;
 mod lists;
 mod metadata;
 mod query;

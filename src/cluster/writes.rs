@@ -7,7 +7,7 @@ use super::client::{Cluster, checked, request};
 use super::error::Error;
 use crate::workload::ApiKind;
 
-fn post_params() -> PostParams {
+pub(super) fn post_params() -> PostParams {
     PostParams {
         field_manager: Some("rollout-guard".to_owned()),
         ..PostParams::default()

@@ -2,7 +2,16 @@
 //!
 //! Flags, printing and signals belong to `cli`.
 
+mod deadline;
 pub mod findings;
+pub mod follow;
+mod progress;
+pub mod restart;
 mod since;
+pub mod survey;
+mod workload_result;
 
+pub use deadline::Deadline;
+pub use progress::{Progress, Tell};
 pub use since::Since;
+pub use workload_result::WorkloadResult;

@@ -1,18 +1,25 @@
-//! What a workload's revisions and pods show: `scan`'s checks and a rollout's status. No I/O, and the time is an argument.
+//! What a workload's revisions and pods show: `scan`'s checks, a rollout's status, stale pods and a restart's plan.
+//! No I/O, and the time is an argument.
 
 pub mod checks;
+mod goal;
+mod health;
 mod index;
 mod lost_restart;
 mod observed_restart;
 mod pod_names;
 mod pods_in_the_way;
+pub mod restart;
 mod rollout_status;
 pub mod stale;
+mod tracker;
 mod workload_history;
 
+pub use health::HealthLog;
 pub use index::Index;
 pub use observed_restart::ObservedRestart;
 pub use rollout_status::{Ending, RevertedMarker, RolloutStatus, Snapshot};
+pub use tracker::{Assessment, Stage, Tracker};
 pub use workload_history::WorkloadHistory;
 
 #[cfg(test)]

@@ -77,11 +77,15 @@ impl ObservedRestart {
         history: &WorkloadHistory<'a>,
         now: Timestamp,
     ) -> Vec<&'a Pod> {
-        if !history.is_settled() || !self.is_lost(history, now) {
+        // The release of a paused or aborted Rollout replaces no pod either.
+        let is_held = self.marker.location == Location::Field && history.is_held();
+        if !(history.is_settled() || is_held) || !self.is_lost(history, now) {
             return Vec::new();
         }
         let is_left = |pod: &&Pod| {
-            self.pods.contains(&pod.id) && history.is_current(pod) && !history.awaits_eviction(pod)
+            self.pods.contains(&pod.id)
+                && (is_held || history.is_current(pod))
+                && !history.awaits_eviction(pod)
         };
         history.active_pods().filter(is_left).collect()
     }

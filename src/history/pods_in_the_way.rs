@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::observed_restart::ObservedRestart;
+use super::goal::Goal;
 use super::pod_names::{in_words, names_of, with_trouble};
 use super::workload_history::WorkloadHistory;
 use crate::workload::Pod;
@@ -20,20 +20,21 @@ pub struct PodsInTheWay<'a> {
 }
 
 impl<'a> PodsInTheWay<'a> {
-    pub fn of(history: &WorkloadHistory<'a>, observed: &[ObservedRestart]) -> Self {
+    pub fn of(history: &WorkloadHistory<'a>, goal: &Goal, now: Timestamp) -> Self {
         let wants_pods = history.workload.plan.desired > 0;
-        let predates_our_restart = |pod: &Pod| {
-            observed
-                .iter()
-                .any(|restart| restart.is_ours && restart.pods.contains(&pod.id))
-        };
+        let goes_by_template = !goal.goes_by_age(history);
         let mut pods = Self::default();
         for pod in history.pods.iter().copied() {
-            let is_outdated = wants_pods && !history.is_current(pod);
+            let is_outdated = goes_by_template && wants_pods && !history.is_current(pod);
+            let predates_restart_at = if goes_by_template {
+                history.awaits_eviction(pod)
+            } else {
+                history.is_being_evicted(pod, now)
+            };
             let has_to_go = is_outdated
                 || !wants_pods
-                || history.awaits_eviction(pod)
-                || predates_our_restart(pod);
+                || predates_restart_at
+                || goal.old_pods.contains(&pod.id);
             let group = match (has_to_go, pod.is_terminating) {
                 (true, true) => &mut pods.terminating,
                 (true, false) if is_outdated => &mut pods.outdated,

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::goal::{Goal, Proof};
 use super::lost_restart::{lost_restarts, reverted_restart};
 use super::observed_restart::ObservedRestart;
 use super::pod_names::{in_words, names_of};
@@ -13,20 +14,38 @@ use crate::workload::markers::MarkerValue;
 use crate::workload::text::count;
 use crate::workload::{Pod, marker_time};
 
-/// How a wait ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
+/// The `result` of a workload in `wait` and `restart`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Ending {
     Done,
-    RestartReverted,
+    DryRun,
+    Unhealthy,
     ProgressDeadline,
+    Aborted,
+    Timeout,
+    RestartReverted,
+    Violation,
     Paused,
     Partitioned,
     OnDelete,
-    Aborted,
-    Violation,
-    Timeout,
+    Refused,
+    Skipped,
+}
+
+impl Ending {
+    pub fn is_a_problem(self) -> bool {
+        !matches!(self, Self::Done | Self::DryRun)
+    }
+
+    /// Whether the new pods have failed, which those of the next workload might do too.
+    pub fn stops_the_rest(self) -> bool {
+        matches!(
+            self,
+            Self::Unhealthy | Self::ProgressDeadline | Self::Aborted | Self::Timeout
+        )
+    }
 }
 
 /// Whether a workload, its revisions and its pods, which are read one after another, belong together.
@@ -43,6 +62,8 @@ pub struct RolloutStatus {
     pub message: String,
     /// The names of the pods that are in the way.
     pub pods: Vec<String>,
+    /// The command that tells more.
+    pub hint: Option<String>,
     pub reverted: Option<RevertedMarker>,
 }
 
@@ -59,6 +80,7 @@ impl RolloutStatus {
             ending: None,
             message,
             pods: Vec::new(),
+            hint: None,
             reverted: None,
         }
     }
@@ -67,9 +89,16 @@ impl RolloutStatus {
         history: &WorkloadHistory,
         snapshot: Snapshot,
         observed: &[ObservedRestart],
+        goal: &Goal,
         now: Timestamp,
     ) -> Self {
         let workload = history.workload;
+        if goal.proof == Proof::Health {
+            return Self {
+                ending: Some(Ending::Done),
+                ..Self::in_progress("It has pods with the new value.".to_owned())
+            };
+        }
         if let Some(name) = history.missing_template_holder() {
             return Self::in_progress(format!(
                 "The Deployment {name}, which holds its template, is not there."
@@ -90,15 +119,24 @@ impl RolloutStatus {
             return reverted;
         }
 
-        let pods = PodsInTheWay::of(history, observed);
-        let progress = format!(
-            "{} of {} updated, {} available, {} left.",
-            workload.counts.updated,
-            count(workload.plan.desired, "replica"),
-            workload.counts.available,
-            count(pods.old_count(), "old pod")
-        );
-        let (ending, why) = match ending_of(history, &pods, now) {
+        let pods = PodsInTheWay::of(history, goal, now);
+        let (counts, old_pods) = (workload.counts, count(pods.old_count(), "old pod"));
+        let (progress, ending) = match goal.proof {
+            Proof::RestartAt { had_failed } if goal.goes_by_age(history) => {
+                let (ready, wanted) = (ready_pods(history), count(wanted_pods(history), "pod"));
+                let progress = format!("{ready} of {wanted} ready, {old_pods} left.");
+                (progress, ending_by_age(history, &pods, had_failed))
+            }
+            _ => {
+                let replicas = count(workload.plan.desired, "replica");
+                let progress = format!(
+                    "{} of {replicas} updated, {} available, {old_pods} left.",
+                    counts.updated, counts.available
+                );
+                (progress, ending_of(history, &pods, now))
+            }
+        };
+        let (ending, why) = match ending {
             Some((ending, why)) => (Some(ending), why),
             None => (None, pods.explain(history, now)),
         };
@@ -112,6 +150,7 @@ impl RolloutStatus {
             ending,
             message,
             pods,
+            hint: None,
             reverted: None,
         }
     }
@@ -129,6 +168,7 @@ impl RolloutStatus {
                 in_words(survivors)
             ),
             pods: names_of(survivors),
+            hint: None,
             reverted: Some(RevertedMarker {
                 marker: marker.clone(),
                 since,
@@ -157,6 +197,47 @@ impl RolloutStatus {
     }
 }
 
+fn ready_pods(history: &WorkloadHistory) -> i64 {
+    history.active_pods().filter(|pod| pod.is_ready()).count() as i64
+}
+
+/// In the middle of a release, a Rollout's ReplicaSets together may want more pods than it has replicas.
+fn wanted_pods(history: &WorkloadHistory) -> i64 {
+    let of_revisions: i64 = history.revisions.iter().map(|it| it.wanted_pods).sum();
+    of_revisions.max(history.workload.plan.desired)
+}
+
+/// How a Rollout's restart has ended and why, if it has. Its release stands still meanwhile.
+fn ending_by_age(
+    history: &WorkloadHistory,
+    pods: &PodsInTheWay,
+    had_failed: bool,
+) -> Option<(Ending, String)> {
+    let (plan, counts) = (&history.workload.plan, history.workload.counts);
+    match &plan.failure {
+        // The controller refuses the spec, and so evicts nothing.
+        Some(failure @ Failure::Degraded { .. }) => {
+            return Some((Ending::Aborted, failure.to_string()));
+        }
+        Some(failure @ Failure::Aborted { .. }) if !had_failed => {
+            return Some((Ending::Aborted, failure.to_string()));
+        }
+        Some(failure @ Failure::ProgressDeadline) if !had_failed => {
+            return Some((Ending::ProgressDeadline, failure.to_string()));
+        }
+        _ => {}
+    }
+    let is_whole = ready_pods(history) >= wanted_pods(history) && counts.available >= plan.desired;
+    if !is_whole || pods.old_count() > 0 {
+        return None;
+    }
+    let release = match &plan.failure {
+        Some(_) => "Its release has failed, as it had before.",
+        None => "It is still paused.",
+    };
+    Some((Ending::Done, release.to_owned()))
+}
+
 /// How the rollout has ended and why, if it has.
 fn ending_of(
     history: &WorkloadHistory,
@@ -165,8 +246,7 @@ fn ending_of(
 ) -> Option<(Ending, String)> {
     let workload = history.workload;
     let (plan, counts) = (&workload.plan, workload.counts);
-    let is_whole =
-        counts.available >= plan.desired && history.active_pods().count() as i64 >= plan.desired;
+    let is_whole = counts.available >= plan.desired && ready_pods(history) >= plan.desired;
     let is_updated = history.is_settled() && counts.updated == plan.desired && !plan.is_unpromoted;
     if is_updated && is_whole && pods.old_count() == 0 {
         let caveat = history.pruned_predecessor().map(|number| {

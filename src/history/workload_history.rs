@@ -1,8 +1,11 @@
 //! A workload with its revisions and pods.
 
-use jiff::Timestamp;
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
 
 use crate::workload::markers::{Location, MarkerValue, TemplateSummary};
+use crate::workload::sources::Source;
 use crate::workload::text::count;
 use crate::workload::{Pod, Revision, Workload, marker_time};
 
@@ -83,6 +86,52 @@ impl<'a> WorkloadHistory<'a> {
     pub fn awaits_eviction(&self, pod: &Pod) -> bool {
         self.restart_at()
             .is_some_and(|time| pod.is_older_than(time))
+    }
+
+    /// Whether the controller is at work on a `restartAt` that covers the pod. It may name the coming second.
+    pub fn is_being_evicted(&self, pod: &Pod, now: Timestamp) -> bool {
+        let Some(restart_at) = self.restart_at() else {
+            return false;
+        };
+        let finished = self.workload.plan.restarted_at.map(|it| it.as_second());
+        let is_due = restart_at.duration_since(now) <= SignedDuration::from_secs(1);
+        is_due && finished != Some(restart_at.as_second()) && pod.is_older_than(restart_at)
+    }
+
+    /// Whether a release stands still until a person acts.
+    pub fn is_held(&self) -> bool {
+        self.workload.plan.is_paused || self.workload.plan.failure.is_some()
+    }
+
+    /// Whether the workload controls the pod, itself or through a revision that is to stay.
+    pub fn would_recreate(&self, pod: &Pod) -> bool {
+        let revisions = self.revisions.iter().filter(|it| !it.is_being_deleted);
+        let mut controllers = revisions.map(|it| &it.id).chain([&self.workload.id]);
+        controllers.any(|id| pod.owner.as_ref() == Some(id))
+    }
+
+    /// Whether `OnDelete` keeps a template from one of these pods that differs from its own by more than markers.
+    pub fn holds_back_a_template_from(&self, pods: &[&Pod]) -> bool {
+        let is_of_the_same_template = |pod: &&Pod| {
+            self.revisions.iter().any(|revision| {
+                pod.revision.as_ref() == Some(&revision.pod_tag)
+                    && revision.template.digest == self.template().digest
+            })
+        };
+        self.workload.plan.is_on_delete && !pods.iter().all(is_of_the_same_template)
+    }
+
+    /// The earliest start of a container that holds something from the source.
+    pub fn first_read_of(&self, source: &Source) -> Option<Timestamp> {
+        let reads = self.pods.iter().flat_map(|pod| &pod.reads);
+        let reads = reads.filter(|read| read.source == *source);
+        reads.filter_map(|read| read.started).min()
+    }
+
+    /// The nodes on which it has a pod that is not terminating.
+    pub fn nodes(&self) -> BTreeSet<String> {
+        let scheduled = self.active_pods().filter(|pod| !pod.node.is_empty());
+        scheduled.map(|pod| pod.node.clone()).collect()
     }
 
     /// The number of a revision that the workload went back from, and that has been pruned since.

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use super::kinds::{self, Kind};
 use super::object::Object;
+use super::reference::WorkloadRef;
 use super::workload_summary::Workload;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,6 +49,17 @@ impl Target {
             kind,
             name: object.name().to_owned(),
             namespace: namespace.map(str::to_owned),
+        }
+    }
+
+    /// It has no uid.
+    pub fn reference(&self) -> WorkloadRef {
+        WorkloadRef {
+            api_version: self.kind.api.api_version(),
+            kind: self.kind.api.name.to_owned(),
+            namespace: self.namespace.clone().unwrap_or_default(),
+            name: self.name.clone(),
+            uid: String::new(),
         }
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::nodes::Nodes;
-use super::{Client, Process, Ran, eventually, free_port, rollout_guard, run, until};
+use super::{Client, Process, Ran, eventually, free_port, run, shell, until};
 
 const CONTROLLERS: &str =
     "deployment,replicaset,daemonset,statefulset,serviceaccount,garbagecollector";
@@ -267,22 +267,7 @@ impl Cluster {
 
     /// A shell command as the administrator would type it, with `rollout-guard` on PATH.
     pub fn shell(&self, line: &str) -> Command {
-        let guard = PathBuf::from(rollout_guard("").get_program());
-        let path = format!(
-            "{}:{}",
-            guard.parent().unwrap().display(),
-            std::env::var("PATH").unwrap()
-        );
-        let mut command = Command::new("bash");
-        command
-            .args(["-o", "pipefail", "-c", line])
-            .current_dir(&self.dir)
-            .env_clear();
-        command
-            .env("PATH", path)
-            .env("HOME", self.dir.path())
-            .env("KUBECONFIG", &self.kubeconfig);
-        command
+        shell(self.dir.path(), &self.kubeconfig, line)
     }
 
     pub fn sh(&self, line: &str) -> Ran {

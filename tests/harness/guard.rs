@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::{Client, Cluster, Process, ROOT, eventually};
 
 /// The binary that Cargo has built, unless the variable `TESTED_BINARY` names another.
-fn binary() -> PathBuf {
+pub fn binary() -> PathBuf {
     if let Some(path) = std::env::var_os("TESTED_BINARY") {
         let path = std::fs::canonicalize(path).expect("TESTED_BINARY names a file");
         // A shell finds it by this name.
@@ -32,6 +32,25 @@ pub fn rollout_guard(arguments: &str) -> Command {
         .args(shlex::split(arguments).unwrap())
         .env_clear()
         .env("KUBECONFIG", "/nonexistent/kubeconfig");
+    command
+}
+
+/// A command line as a user would type it in this home folder, with `rollout-guard` on PATH.
+pub fn shell(home: &Path, kubeconfig: &Path, line: &str) -> Command {
+    let path = format!(
+        "{}:{}",
+        binary().parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let mut command = Command::new("bash");
+    command
+        .args(["-o", "pipefail", "-c", line])
+        .current_dir(home)
+        .env_clear();
+    command
+        .env("PATH", path)
+        .env("HOME", home)
+        .env("KUBECONFIG", kubeconfig);
     command
 }
 

@@ -16,13 +16,15 @@ mod workload;
 
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
+
 pub use argo_rollouts::ArgoRollouts;
 pub use certificates::Authority;
 pub use control_plane::Cluster;
-pub use guard::{Guard, case, case_path, rollout_guard};
+pub use guard::{Guard, binary, case, case_path, rollout_guard, shell};
 pub use http::{Client, Reply, TlsStream, connect};
 pub use install::{Install, NAMESPACE, helm_template};
-pub use process::{Process, Ran, free_port, run};
+pub use process::{Process, Ran, by_workload, free_port, run};
 pub use proxy::Proxy;
 pub use workload::{KINDS, OPERATOR, RESTARTED_AT, Workload};
 
@@ -48,6 +50,13 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     eventually(what, || holds().then_some(()));
+}
+
+/// Kubernetes keeps whole seconds, so what comes next must not share one with what came before.
+pub fn next_second() -> Timestamp {
+    let second = Timestamp::now().as_second();
+    until("the next second", || Timestamp::now().as_second() > second);
+    Timestamp::from_second(second + 1).unwrap()
 }
 
 /// Repeats `work` on a thread of its own for as long as `disturb` runs, and gives what each round returned.

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use super::eventually;
+use super::{eventually, until};
 
 /// A port below the range that the kernel hands to clients, so that none takes it before its server starts.
 pub fn free_port() -> u16 {
@@ -113,6 +113,17 @@ impl Process {
         self.child.try_wait().unwrap().is_none()
     }
 
+    /// Returns when its standard error has said this.
+    #[track_caller]
+    pub fn await_progress(&mut self, says: &str) {
+        until(says, || {
+            let is_running = self.is_running();
+            let has_said = self.stderr().contains(says);
+            assert!(is_running || has_said, "{}{}", self.stdout(), self.stderr());
+            has_said
+        });
+    }
+
     pub fn finish(&mut self) -> Ran {
         let status = eventually("a process to end", || self.child.try_wait().unwrap());
         Ran {
@@ -164,6 +175,16 @@ impl Ran {
         self.exits(2).says(parts);
     }
 
+    /// The rest of the first line that has these words, such as the command after `Fix: `.
+    #[track_caller]
+    pub fn after(&self, words: &str) -> String {
+        let text = self.text();
+        let Some((_, rest)) = text.split_once(words) else {
+            panic!("{words:?} is not in:\n{text}");
+        };
+        rest.lines().next().unwrap_or_default().to_owned()
+    }
+
     pub fn text(&self) -> String {
         format!("{}{}", self.stdout, self.stderr)
     }
@@ -171,4 +192,13 @@ impl Ran {
     pub fn json_lines(&self) -> Vec<Value> {
         json_lines(&self.stdout)
     }
+}
+
+/// Each line's workload as `Kind/name`, with the value of one more field.
+pub fn by_workload(lines: &[Value], field: &str) -> Value {
+    let pair = |line: &Value| {
+        let [kind, name] = ["kind", "name"].map(|key| line["workload"][key].as_str().unwrap());
+        (format!("{kind}/{name}"), line[field].clone())
+    };
+    Value::Object(lines.iter().map(pair).collect())
 }

@@ -1,8 +1,10 @@
-//! A TCP proxy. It plays a Service in front of replicas, or a network that drops connections.
+//! A TCP proxy. It plays a Service in front of replicas, or a network that is slow or drops connections.
 
+use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -20,6 +22,10 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn start(backends: &[u16]) -> Self {
+        Self::with_round_trip(backends, Duration::ZERO)
+    }
+
+    pub fn with_round_trip(backends: &[u16], round_trip: Duration) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let proxy = Self {
             port: listener.local_addr().unwrap().port(),
@@ -38,8 +44,8 @@ impl Proxy {
                 else {
                     continue;
                 };
-                let sending = pipe(&caller, &backend);
-                pipe(&backend, &caller);
+                let sending = pipe(&caller, &backend, round_trip / 2);
+                pipe(&backend, &caller, round_trip / 2);
                 state.open.push((caller, backend, sending));
             }
         });
@@ -67,13 +73,33 @@ impl Proxy {
     }
 }
 
-fn pipe(from: &TcpStream, to: &TcpStream) -> JoinHandle<()> {
+fn pipe(from: &TcpStream, to: &TcpStream, delay: Duration) -> JoinHandle<()> {
     let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
     _ = to.set_nodelay(true);
     std::thread::spawn(move || {
-        _ = std::io::copy(&mut from, &mut to);
+        if delay.is_zero() {
+            _ = std::io::copy(&mut from, &mut to);
+        } else {
+            copy_late(&mut from, &mut to, delay);
+        }
         _ = to.shutdown(Shutdown::Write);
     })
+}
+
+fn copy_late(from: &mut TcpStream, to: &mut TcpStream, delay: Duration) {
+    let (send, receive) = std::sync::mpsc::channel();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let mut buffer = [0; 16384];
+            while let Ok(length @ 1..) = from.read(&mut buffer) {
+                _ = send.send((Instant::now() + delay, buffer[..length].to_vec()));
+            }
+        });
+        for (due, bytes) in receive {
+            std::thread::sleep(due.saturating_duration_since(Instant::now()));
+            _ = to.write_all(&bytes);
+        }
+    });
 }
 
 impl Drop for Proxy {

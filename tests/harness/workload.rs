@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Client, Cluster, Ran, Reply, eventually, until};
+use super::{Client, Cluster, Ran, Reply, eventually, next_second, until};
 
 pub const KINDS: [&str; 3] = ["Deployment", "DaemonSet", "StatefulSet"];
 pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
@@ -164,8 +163,7 @@ impl Workload<'_> {
 
     pub fn restart(&self) -> Ran {
         // Kubernetes and kubectl keep time in whole seconds, and a restart must not share one with what came before.
-        let second = Timestamp::now().as_second();
-        until("the next second", || Timestamp::now().as_second() > second);
+        next_second();
         self.kubectl("rollout restart", "").ok()
     }
 

@@ -12,14 +12,15 @@ fn bad_arguments_name_their_cause() {
         ("restart", "required"),
         ("restart -A --since 2h", "required"),
         ("restart secret/", "is not secret/NAME"),
-        ("restart secret/db deploy/web", "not both"),
-        ("restart secret/db -l app=web", "not both"),
+        ("restart secret/db deploy/web -l app=web", "not both"),
+        ("restart secret/db --exclude web", "expected KIND/NAME"),
+        ("restart secret/db --settle 10", "with its unit"),
+        ("wait deploy/web --settle=-1s", "with its unit"),
         (
             "restart job/backup --evict",
             "no kind that this command knows",
         ),
         ("restart deploy/web --parallel 0", "--parallel"),
-        ("restart deploy/web --allow-downtime", "--evict"),
         (
             "restart deploy/web --evict --field-manager me",
             "cannot be used with",

@@ -65,7 +65,10 @@ impl Printer for JunitPrinter {
     }
 
     fn summary(&mut self, text: &str) -> Result<()> {
-        self.summary = Some(printable(text).into_owned());
+        self.summary = Some(match self.summary.take() {
+            Some(earlier) => format!("{earlier}\n{}", printable(text)),
+            None => printable(text).into_owned(),
+        });
         Ok(())
     }
 

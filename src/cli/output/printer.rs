@@ -7,7 +7,7 @@ use super::entry::Entry;
 pub trait Printer {
     fn result(&mut self, entry: &Entry) -> Result<()>;
 
-    /// A closing line for people, such as how many workloads were scanned.
+    /// A closing line for people, such as how many workloads were scanned. There may be several.
     fn summary(&mut self, _text: &str) -> Result<()> {
         Ok(())
     }

@@ -49,9 +49,12 @@ pub struct Board {
 }
 
 impl Board {
-    pub fn show(&mut self, place: usize, text: &str) {
+    pub fn show(&mut self, place: usize, text: &str, is_milestone: bool) {
         if self.screen.is_hidden() {
-            return remark(&format!("waiting: {text}"));
+            if is_milestone {
+                remark(&format!("waiting: {text}"));
+            }
+            return;
         }
         let add = || {
             spinner(
@@ -65,14 +68,16 @@ impl Board {
             .set_message(printable(text).into_owned());
     }
 
-    /// Says something above the lines.
-    pub fn remark(&self, text: &str) {
-        self.screen.suspend(|| remark(text));
+    pub fn remove(&mut self, place: usize) {
+        self.lines.remove(&place);
     }
 
-    /// Takes a line away, and lets `print` write where it was.
-    pub fn end<T>(&mut self, place: usize, print: impl FnOnce() -> T) -> T {
-        self.lines.remove(&place);
+    pub fn remark(&self, text: &str) {
+        self.above(|| remark(text));
+    }
+
+    /// Lets `print` write above the lines.
+    pub fn above<T>(&self, print: impl FnOnce() -> T) -> T {
         self.screen.suspend(print)
     }
 }

@@ -29,6 +29,10 @@ pub enum Selected {
 }
 
 impl Selected {
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Named(targets) if targets.is_empty())
+    }
+
     /// Refuses files that cannot be read whole and, as kubectl does, a workload in another namespace than that of `-n`.
     pub fn ensure_safe_to_restart(&mut self, connection: &Connection) -> Result<()> {
         let Self::InFiles { manifests, .. } = self else {

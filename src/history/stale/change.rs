@@ -58,6 +58,16 @@ impl Change {
             .filter(|read| self.is_sweep() || self.sources.contains(&read.source))
     }
 
+    /// The latest change of those sources that the pod reads.
+    pub fn latest_for(&self, pod: &Pod) -> Option<Timestamp> {
+        let times = self.reads(pod).map(|read| self.time_of(pod, read));
+        times.flatten().max()
+    }
+
+    fn time_of(&self, pod: &Pod, read: &SourceRead) -> Option<Timestamp> {
+        self.since.or_else(|| self.last_write(pod, read)?.time)
+    }
+
     /// Empty for a pod that is not stale.
     pub fn causes<'a>(&self, pod: &'a Pod) -> Vec<Cause<'a>> {
         if let Some(since) = self.since
@@ -77,7 +87,7 @@ impl Change {
 
     fn cause<'a>(&self, pod: &Pod, read: &'a SourceRead) -> Option<Cause<'a>> {
         let last_write = self.last_write(pod, read);
-        let since = self.since.or(last_write.and_then(|it| it.time))?;
+        let since = self.time_of(pod, read)?;
         let started = read.started?;
         if started >= since {
             return None;

@@ -6,6 +6,7 @@ use super::scene::{
     DAEMON_SET, DEPLOYMENT, EVERY_KIND, PodState, ROLLOUT, STATEFUL_SET, Scene, at, now, plain,
     restarted,
 };
+use crate::history::goal::Goal;
 use crate::history::index::Index;
 use crate::history::observed_restart::ObservedRestart;
 use crate::history::rollout_status::{Ending, RolloutStatus, Snapshot};
@@ -22,7 +23,7 @@ fn with_history<T>(scene: &Scene, look: impl FnOnce(&WorkloadHistory) -> T) -> T
 
 fn status(scene: &Scene, snapshot: Snapshot, observed: &[ObservedRestart]) -> RolloutStatus {
     with_history(scene, |history| {
-        RolloutStatus::of(history, snapshot, observed, now())
+        RolloutStatus::of(history, snapshot, observed, &Goal::default(), now())
     })
 }
 
@@ -271,6 +272,7 @@ fn a_terminating_pod_of_a_replaced_workload_is_old() {
             &Index::of(&summaries).history_of(workload),
             Snapshot::Consistent,
             &[],
+            &Goal::default(),
             now(),
         );
         assert_eq!(
@@ -446,6 +448,7 @@ fn a_rollout_with_a_workload_ref_goes_by_that_deployments_template() {
             &Index::of(&summaries).history_of(workload),
             Snapshot::Consistent,
             &[],
+            &Goal::default(),
             now(),
         );
         assert_eq!(status.ending, ending, "{case}: {}", status.message);

@@ -83,6 +83,8 @@ pub struct PodCounts {
 pub struct UpdatePlan {
     pub desired: i64,
     pub is_paused: bool,
+    /// A release waits at a step that ends by itself.
+    pub is_in_a_timed_pause: bool,
     /// When the tool that paused it is going to resume it.
     pub resumes_at: Option<Timestamp>,
     /// The controller replaces only the pods that someone else deletes.
@@ -142,6 +144,11 @@ impl PodCounts {
 }
 
 impl Kind {
+    /// Whether its controller restarts it by evicting pods, with no new template.
+    pub fn restarts_by_eviction(&self) -> bool {
+        self.restart.location == Location::Field
+    }
+
     /// Whether kubectl takes this word for it: `deploy`, `Deployments`, `deployment.apps`, `deployments.v1.apps`.
     pub fn answers_to(&self, word: &str) -> bool {
         let ApiKind {

@@ -115,6 +115,7 @@ fn read_plan(object: &Object, common: &Status) -> Result<UpdatePlan, Unreadable>
     let is_stable = status.stable_rs.is_some() && status.stable_rs == status.current_pod_hash;
     let is_at_rest = matches!(status.phase.as_deref(), Some("Healthy" | "Paused"));
     let desired = spec.replicas.unwrap_or(DEFAULT_REPLICAS);
+    let is_paused = spec.paused == Some(true) || waits_for_a_person(&spec, &status);
     let strategy = spec.strategy.as_ref();
     Ok(UpdatePlan {
         desired,
@@ -122,7 +123,8 @@ fn read_plan(object: &Object, common: &Status) -> Result<UpdatePlan, Unreadable>
         pods_down_at_once: at_least_one_pod(strategy.and_then(Strategy::max_unavailable), desired),
         has_release_gates: strategy.is_some_and(Strategy::has_gates),
         restarted_at: status.restarted_at.as_deref().and_then(rfc3339),
-        is_paused: spec.paused == Some(true) || waits_for_a_person(&spec, &status),
+        is_paused,
+        is_in_a_timed_pause: !is_paused && status.phase.as_deref() == Some("Paused"),
         failure: failure(&status, common)?,
         is_unpromoted: !is_stable || !is_at_rest,
         scales_down_by_deadline: true,

@@ -1,6 +1,6 @@
 //! What the kubelet reports of a pod and its containers.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::spec::{Container, Role, Spec};
@@ -68,6 +68,18 @@ struct State<'a> {
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Waiting<'a> {
     reason: Option<Text<'a>>,
+}
+
+impl EndedContainer {
+    /// When the last run that ended had begun.
+    pub fn last_start(&self) -> Option<Timestamp> {
+        self.last_run?.started_at
+    }
+
+    pub fn last_duration(&self) -> Option<SignedDuration> {
+        let run = self.last_run?;
+        Some(run.finished_at?.duration_since(run.started_at?))
+    }
 }
 
 impl<'a> Status<'a> {

@@ -6,10 +6,9 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::setting::{
-    as_account, await_progress, by_workload, reading_db, ready_pods, run_pod, running, with_pods,
-    write_secret,
+    as_account, reading_db, ready_pods, run_pod, running, with_pods, write_secret,
 };
-use crate::harness::{Cluster, Workload, eventually, until};
+use crate::harness::{Cluster, Workload, by_workload, eventually, until};
 
 fn evict(workload: &Workload, flags: &str) -> String {
     format!(
@@ -44,7 +43,7 @@ fn eviction_takes_one_pod_at_a_time_and_goes_on_where_it_stopped() {
     cluster.nodes().hold_starts(true);
     let mut first = running(&cluster, &evict(&db, ""), "Still terminating: db-10.");
     cluster.nodes().hold_stops(false);
-    await_progress(&mut first, "Not ready: db-10.");
+    first.await_progress("Not ready: db-10.");
     first.signal(Signal::INT);
     let interrupted = first
         .finish()

@@ -5,15 +5,14 @@ use std::time::Duration;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::setting::{
-    as_account, by_workload, next_second, reading_db, ready_pods, running, with_pods, write_secret,
+use super::setting::{as_account, reading_db, ready_pods, running, with_pods, write_secret};
+use crate::harness::{
+    ArgoRollouts, Cluster, KINDS, OPERATOR, Ran, by_workload, during, next_second,
 };
-use crate::harness::{ArgoRollouts, Cluster, KINDS, OPERATOR, Ran, during};
 
 /// Runs the command of a result's `Fix:` line.
 fn follow_the_fix(cluster: &Cluster, ran: &Ran) -> Ran {
-    let (_, fix) = ran.stdout.split_once("Fix: ").expect("a fix");
-    cluster.sh(fix.lines().next().unwrap())
+    cluster.sh(&ran.after("Fix: "))
 }
 
 #[test]

@@ -1,16 +1,8 @@
 //! What the scenarios of a rotation share.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::harness::{Cluster, Process, Workload, until};
-
-/// Kubernetes keeps whole seconds, so what comes next must not share one with what came before.
-pub fn next_second() -> Timestamp {
-    let second = Timestamp::now().as_second();
-    until("the next second", || Timestamp::now().as_second() > second);
-    Timestamp::from_second(second + 1).unwrap()
-}
+use crate::harness::{Cluster, Process, Workload, next_second, until};
 
 /// Creates the Secret `db` or gives it a new value. The apply copies that value into an annotation.
 pub fn write_secret(cluster: &Cluster, namespace: &str, password: &str) {
@@ -49,22 +41,8 @@ pub fn run_pod(cluster: &Cluster, metadata: Value) {
 /// Starts a command, and returns when its progress has said this.
 pub fn running(cluster: &Cluster, command: &str, says: &str) -> Process {
     let mut process = cluster.spawn(command);
-    await_progress(&mut process, says);
+    process.await_progress(says);
     process
-}
-
-pub fn await_progress(process: &mut Process, says: &str) {
-    until(says, || {
-        let is_running = process.is_running();
-        let has_said = process.stderr().contains(says);
-        assert!(
-            is_running || has_said,
-            "{}{}",
-            process.stdout(),
-            process.stderr()
-        );
-        has_said
-    });
 }
 
 pub fn ready_pods(workload: &Workload) -> usize {
@@ -85,13 +63,4 @@ pub fn as_account(cluster: &Cluster, account: &str, verbs: &str, resources: &str
         "--kubeconfig {}",
         cluster.kubeconfig_for(json!({ "token": token })).display()
     )
-}
-
-/// Each line's workload as `Kind/name`, with the value of one more field.
-pub fn by_workload(lines: &[Value], field: &str) -> Value {
-    let pair = |line: &Value| {
-        let [kind, name] = ["kind", "name"].map(|key| line["workload"][key].as_str().unwrap());
-        (format!("{kind}/{name}"), line[field].clone())
-    };
-    Value::Object(lines.iter().map(pair).collect())
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::setting::{as_account, by_workload, next_second, reading_db, write_secret};
-use crate::harness::Cluster;
+use super::setting::{as_account, reading_db, write_secret};
+use crate::harness::{Cluster, by_workload, next_second};
 
 /// With no kubelet, the test writes the pod's status.
 fn create_running_pod(cluster: &Cluster, name: &str, spec: Value, owners: Value) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::Cluster;
+use crate::harness::{Cluster, until};
 
 #[test]
 #[ignore = "needs a control plane"]
@@ -39,6 +39,16 @@ fn a_restart_stays_in_its_namespace_and_says_how_far_it_came() {
             "rollout-guard wait --restart -l app --kubeconfig {}",
             kubeconfig.display()
         ))
+        .fails_with(&["you may not patch daemonsets", "Nothing was restarted"]);
+    cluster
+        .sh("rollout-guard wait --restart -l app --timeout 0")
+        .fails_with(&["--timeout other than 0"]);
+    assert_eq!(web.marker(), Value::Null);
+
+    freeze_daemon_sets(&cluster);
+    until("the policy to hold", || agent.patch(json!({})).code != 200);
+    cluster
+        .sh("rollout-guard wait --restart -l app")
         .exits(2)
         .says(&[
             "cannot restart DaemonSet default/agent",
@@ -46,4 +56,15 @@ fn a_restart_stays_in_its_namespace_and_says_how_far_it_came() {
             "Not restarted: DaemonSet default/agent, StatefulSet default/db.",
         ]);
     assert!(web.marker().is_string() && agent.marker().is_null());
+}
+
+fn freeze_daemon_sets(cluster: &Cluster) {
+    let rule = json!({"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["daemonsets"]});
+    let policy = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "false"}]});
+    let binding = json!({"policyName": "freeze", "validationActions": ["Deny"]});
+    for (resource, spec) in [("policies", policy), ("policybindings", binding)] {
+        let path = format!("/apis/admissionregistration.k8s.io/v1/validatingadmission{resource}");
+        let object = json!({"metadata": {"name": "freeze"}, "spec": spec});
+        cluster.api.send("POST", &path, &object).ok();
+    }
 }

@@ -1,0 +1,74 @@
+//! Prints a job's progress and results as they come.
+
+use anyhow::Result;
+
+use super::entry::{Entry, Tone};
+use super::printer::Printer;
+use super::progress::{Board, Counter};
+use crate::engine::{Progress, WorkloadResult};
+use crate::history::Ending;
+
+pub struct LiveOutput<'a> {
+    printer: &'a mut dyn Printer,
+    board: Board,
+    /// It counts until the job has something else to tell.
+    counter: Option<Counter>,
+    has_a_problem: bool,
+    /// A failure to print is kept for the end, so that it interrupts no restart.
+    printed: Result<()>,
+}
+
+impl<'a> LiveOutput<'a> {
+    pub fn new(printer: &'a mut dyn Printer) -> Self {
+        Self {
+            printer,
+            board: Board::default(),
+            counter: None,
+            has_a_problem: false,
+            printed: Ok(()),
+        }
+    }
+
+    pub fn tell(&mut self, progress: Progress) {
+        if !matches!(progress, Progress::Listed(_)) {
+            self.counter = None;
+        }
+        match progress {
+            Progress::Listed(kind) => self.counter.get_or_insert_with(Counter::start).count(kind),
+            Progress::Remark(text) => self.board.remark(&text),
+            Progress::Waiting {
+                place,
+                text,
+                is_milestone,
+            } => self.board.show(place, &text, is_milestone),
+            Progress::Passed { place, text } => {
+                self.board.remove(place);
+                self.board.remark(&format!("passed: {text}"));
+            }
+            Progress::Ended { place } => self.board.remove(place),
+            Progress::Result(result) => {
+                self.has_a_problem |= result.result.is_a_problem();
+                if self.printed.is_ok() {
+                    self.printed = self.board.above(|| self.printer.result(&entry(&result)));
+                }
+            }
+        }
+    }
+
+    /// Whether any result was a problem.
+    pub fn finish(self) -> Result<bool> {
+        self.printed?;
+        Ok(self.has_a_problem)
+    }
+}
+
+fn entry(result: &WorkloadResult) -> Entry {
+    let tone = match result.result {
+        Ending::Done => Tone::Good,
+        Ending::DryRun => Tone::Neutral,
+        _ => Tone::Bad,
+    };
+    Entry::new(result, tone, result.result.into(), &result.workload)
+        .line(&result.message)
+        .fix(result.hint.as_deref())
+}

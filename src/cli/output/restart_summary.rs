@@ -1,0 +1,126 @@
+//! The last lines of `restart`: a count for each result, what needs attention, and the next command.
+
+use std::collections::BTreeMap;
+
+use crate::engine::WorkloadResult;
+use crate::engine::restart::{RestartReport, StillStale};
+use crate::history::Ending;
+use crate::workload::text::{count, some_names};
+
+pub struct RestartSummary<'a> {
+    pub report: &'a RestartReport,
+    /// The workloads of the selection whose kind cannot be restarted.
+    pub unchecked: &'a [String],
+    pub still_stale: Option<&'a StillStale>,
+    pub is_dry_run: bool,
+    /// The sentence that says how to continue this run.
+    pub how_to_go_on: &'a str,
+}
+
+impl RestartSummary<'_> {
+    pub fn lines(&self) -> Vec<String> {
+        let mut by_ending: BTreeMap<Ending, Vec<&WorkloadResult>> = BTreeMap::new();
+        for result in &self.report.results {
+            by_ending.entry(result.result).or_default().push(result);
+        }
+        let mut lines = vec![self.counts(&by_ending)];
+        by_ending.retain(|ending, _| ending.is_a_problem());
+        lines.extend(self.needing_attention(&by_ending));
+        if !self.report.excluded.is_empty() {
+            let names = Vec::from_iter(self.report.excluded.iter().map(ToString::to_string));
+            lines.push(format!("Excluded: {}.", names.join(", ")));
+        }
+        if let Some(still_stale) = self.still_stale {
+            lines.push(still_stale.summary.clone());
+            if !still_stale.left_out.is_empty() {
+                lines.push(format!(
+                    "These pods were left out, and still have the old value: {}.",
+                    some_names(&still_stale.left_out)
+                ));
+            }
+        }
+        if self.is_dry_run {
+            lines.push("This was a dry run: nothing was written.".to_owned());
+        }
+        lines.extend(self.next_steps(&by_ending));
+        lines
+    }
+
+    /// `Summary: 2 done, 1 refused.`
+    fn counts(&self, by_ending: &BTreeMap<Ending, Vec<&WorkloadResult>>) -> String {
+        let mut counts = Vec::new();
+        for (ending, results) in by_ending {
+            counts.push(format!("{} {}", results.len(), <&str>::from(ending)));
+        }
+        let up_to_date = self.report.up_to_date.len();
+        if up_to_date > 0 {
+            let checked = if self.is_dry_run {
+                ", to be checked first"
+            } else {
+                ""
+            };
+            counts.push(format!("{up_to_date} with no stale pod{checked}"));
+        }
+        if counts.is_empty() {
+            return "Summary: no workload to restart.".to_owned();
+        }
+        format!("Summary: {}.", counts.join(", "))
+    }
+
+    fn needing_attention(&self, problems: &BTreeMap<Ending, Vec<&WorkloadResult>>) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (ending, results) in problems {
+            let word = <&str>::from(ending);
+            if *ending == Ending::Skipped {
+                let workloads = results.iter().map(|result| &result.workload);
+                lines.push(format!("  {} ({word})", some_names(workloads)));
+                continue;
+            }
+            for result in results {
+                lines.push(format!(
+                    "  {} ({word}): {}",
+                    result.workload, result.message
+                ));
+            }
+        }
+        lines.extend(self.unchecked.iter().map(|it| format!("  {it}")));
+        if let Some(still_stale) = self.still_stale
+            && !still_stale.covered.is_empty()
+            && problems.is_empty()
+        {
+            lines.push(format!(
+                "  {} stale even so, as when a source is written during the restart: {}",
+                count(still_stale.covered.len(), "pod"),
+                some_names(&still_stale.covered)
+            ));
+        }
+        if !lines.is_empty() {
+            lines.insert(0, "Needs attention:".to_owned());
+        }
+        lines
+    }
+
+    /// The problems are sorted with the most urgent first.
+    fn next_steps(&self, problems: &BTreeMap<Ending, Vec<&WorkloadResult>>) -> Vec<String> {
+        let mut results = problems.values().flatten();
+        let first_fix = results.find_map(|result| result.hint.as_deref());
+        let is_unfinished = problems
+            .keys()
+            .any(|it| it.stops_the_rest() || *it == Ending::Skipped)
+            || self.still_stale.is_some_and(|it| !it.covered.is_empty());
+        match first_fix {
+            Some(fix) if problems.contains_key(&Ending::Skipped) && fix != self.how_to_go_on => {
+                vec![
+                    format!("Next: {fix}"),
+                    format!("Then mend the cause. {}", self.how_to_go_on),
+                ]
+            }
+            Some(fix) => vec![format!("Next: {fix}")],
+            None if is_unfinished => vec![format!("Next: Mend the cause. {}", self.how_to_go_on)],
+            None if self.is_dry_run => {
+                vec!["Next: Run the same command without --dry-run".to_owned()]
+            }
+            None => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! `rollout-guard restart`
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use anyhow::{Error, Result, anyhow};
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+use jiff::Timestamp;
+
+use super::connection::Connection;
+use super::durations::{Timeout, duration};
+use super::found::Found;
+use super::interruption::unless_interrupted;
+use super::output::{LiveOutput, Printer, RestartSummary, ResultOutput, remark};
+use super::selection::{Gaps, Selected, Selection};
+use super::settings::ConfigFile;
+use crate::cluster::Session;
+use crate::engine::follow::FollowOptions;
+use crate::engine::restart::{self, Exclusion, RestartOptions, RestartScope, StillStale};
+use crate::engine::{Progress, Since};
+use crate::history::Ending;
+use crate::history::restart::{Method, Schedule};
+use crate::workload::markers::{Markers, RESTART_MANAGER};
+use crate::workload::sources::{Source, SourceKind};
+
+/// Restart workloads, or the readers of a Secret or ConfigMap, and prove that every pod was replaced
+///
+/// `secret/NAME` or `configmap/NAME` stands for every workload that `stale` lists for it. Names, -l or -f beside it
+/// narrow that down.
+#[derive(Args)]
+pub struct Restart {
+    #[command(flatten)]
+    selection: Selection,
+    /// Leave this workload out
+    #[arg(long, value_name = "KIND/NAME", value_delimiter = ',')]
+    exclude: Vec<Exclusion>,
+    /// Only where a pod started before this time, such as 2026-03-02T09:00:00Z or 2h
+    #[arg(long, value_name = "TIME", overrides_with = "since")]
+    since: Option<Since>,
+    /// Evict the pods one at a time, and write nothing that an operator could undo
+    #[arg(long)]
+    evict: bool,
+    /// Go on even where a workload would have no ready pod for a while
+    #[arg(long)]
+    allow_downtime: bool,
+    /// Print the plan, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// How many workloads to restart at once
+    #[arg(long, value_name = "N", default_value = "4")]
+    parallel: NonZeroUsize,
+    /// How long new pods have to stay ready, with no container ending. It is outside --timeout
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = duration)]
+    settle: Duration,
+    /// Restart the other workloads even if the new pods of one fail
+    #[arg(long)]
+    keep_going: bool,
+    /// The field manager that writes the restart marker
+    #[arg(
+        long,
+        value_name = "NAME",
+        default_value = RESTART_MANAGER,
+        value_parser = NonEmptyStringValueParser::new(),
+        conflicts_with = "evict"
+    )]
+    field_manager: String,
+    #[command(flatten)]
+    timeout: Timeout,
+    #[command(flatten)]
+    config: ConfigFile,
+    #[command(flatten)]
+    output: ResultOutput,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Restart {
+    pub fn run(mut self) -> Result<Found> {
+        let source_words = self.selection.take_words(names_a_source);
+        self.output.print_with(|printer| {
+            let markers = self.config.policy()?.markers;
+            let sources: Result<Vec<Source>, _> =
+                source_words.iter().map(|it| it.parse()).collect();
+            let sources = sources.map_err(Error::msg)?;
+            let mut selected = self.selection.parse(&self.connection, &markers)?;
+            selected.ensure_safe_to_restart(&self.connection)?;
+            let options = self.options();
+            options.ensure_time_to_prove()?;
+            self.connection.with(async |session| {
+                let look_up = self.scope(&session, sources, selected);
+                let (scope, gaps) = options
+                    .follow
+                    .deadline
+                    .bound(&session.cluster, look_up)
+                    .await?;
+                self.restart(&session, &markers, &scope, &gaps, options, printer)
+                    .await
+            })
+        })
+    }
+
+    fn options(&self) -> RestartOptions {
+        RestartOptions {
+            method: if self.evict {
+                Method::Eviction
+            } else {
+                Method::Marker
+            },
+            allows_downtime: self.allow_downtime,
+            field_manager: self.field_manager.clone(),
+            schedule: Schedule {
+                parallel: self.parallel,
+                keeps_going: self.keep_going,
+            },
+            is_dry_run: self.dry_run,
+            follow: FollowOptions {
+                deadline: self.timeout.start(),
+                settle: self.settle,
+                is_strict: false,
+            },
+        }
+    }
+
+    async fn scope(
+        &self,
+        session: &Session,
+        sources: Vec<Source>,
+        selected: Selected,
+    ) -> Result<(RestartScope, Gaps)> {
+        let names_workloads = !selected.is_empty();
+        let (targets, gaps) = selected.resolve(session).await?;
+        for gap in gaps.remarks() {
+            remark(&format!("rollout-guard: {gap}"));
+        }
+        let scope = RestartScope {
+            sources,
+            named: names_workloads.then_some(targets),
+            exclusions: self.exclude.clone(),
+            since: Since::in_cluster(self.since, &session.cluster).await?,
+        };
+        Ok((scope, gaps))
+    }
+
+    async fn restart(
+        &self,
+        session: &Session,
+        markers: &Markers,
+        scope: &RestartScope,
+        gaps: &Gaps,
+        options: RestartOptions,
+        printer: &mut dyn Printer,
+    ) -> Result<Found> {
+        let mut output = LiveOutput::new(printer);
+        let tell = &mut |progress| output.tell(progress);
+        let planning = restart::Restart::plan(session, markers, scope, options, tell);
+        let mut restart = unless_interrupted(planning).await?;
+
+        let how_to_go_on = self.how_to_go_on(scope, restart.began());
+        let tell = &mut |progress| output.tell(with_hint(progress, &how_to_go_on));
+        let outcome = unless_interrupted(restart.run(tell)).await;
+        let report = restart.finish(outcome, tell).await;
+        let report = report.map_err(|error| anyhow!("{error:#} {how_to_go_on}"))?;
+
+        let mut survey = Ok(None);
+        if !scope.sources.is_empty() && !self.dry_run {
+            survey = unless_interrupted(StillStale::find(session, scope, tell))
+                .await
+                .map(Some);
+        }
+        let still_stale = survey.as_ref().ok().and_then(Option::as_ref);
+        let has_a_problem = output.finish()?
+            || !gaps.unchecked.is_empty()
+            || still_stale.is_some_and(|it| !it.covered.is_empty());
+        let summary = RestartSummary {
+            report: &report,
+            unchecked: &gaps.unchecked,
+            still_stale,
+            is_dry_run: self.dry_run,
+            how_to_go_on: &how_to_go_on,
+        };
+        for line in summary.lines() {
+            printer.summary(&line)?;
+        }
+        if let Some(still_stale) = still_stale
+            && !still_stale.covered.is_empty()
+            && report.results.iter().all(|it| !it.result.is_a_problem())
+        {
+            // No result explains the exit code, and `-o json` has no summary.
+            remark(&format!("rollout-guard: {}", still_stale.summary));
+        }
+        Found::problem_if(has_a_problem).despite(Vec::from_iter(survey.err()))
+    }
+
+    /// How to continue without replacing a pod twice. A duration would count from a later time by then.
+    fn how_to_go_on(&self, scope: &RestartScope, began: Timestamp) -> String {
+        let since = match self.since {
+            None if scope.sources.is_empty() => Some(began),
+            Some(Since::Ago(_)) => scope.since,
+            None | Some(Since::Time(_)) => None,
+        };
+        match since {
+            Some(since) => format!("To go on, run the same command with --since {since}"),
+            None => "To go on, run the same command again".to_owned(),
+        }
+    }
+}
+
+fn names_a_source(word: &str) -> bool {
+    let (kind, _name) = word.split_once('/').unwrap_or_default();
+    SourceKind::from_word(kind).is_some()
+}
+
+/// Only the command knows its own flags, and so how to go on after a timeout.
+fn with_hint(mut progress: Progress, how_to_go_on: &str) -> Progress {
+    if let Progress::Result(result) = &mut progress
+        && result.result == Ending::Timeout
+    {
+        result.hint.get_or_insert_with(|| how_to_go_on.to_owned());
+    }
+    progress
+}

@@ -1,0 +1,110 @@
+//! `rollout-guard stale`
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use clap::Args;
+use jiff::Timestamp;
+
+use super::connection::Connection;
+use super::found::Found;
+use super::output::{Entry, LiveOutput, Printer, ResultOutput, Tone, remark};
+use crate::engine::Since;
+use crate::engine::survey::Survey;
+use crate::history::checks::Severity;
+use crate::history::stale::StaleWorkload;
+use crate::workload::sources::Source;
+use crate::workload::text::{shell_word, some_names};
+
+/// List the pods that started before a Secret or ConfigMap that they read was last written
+///
+/// It never asks for a Secret's data. It exits with 1 when a pod is stale.
+#[derive(Args)]
+pub struct Stale {
+    /// Such as secret/db or configmap/app [default: every Secret and ConfigMap that a pod reads]
+    #[arg(value_name = "SOURCE")]
+    sources: Vec<Source>,
+    /// Compare with this time instead, such as 2026-03-02T09:00:00Z or 2h. With no source, list every pod that
+    /// started before it
+    #[arg(long, value_name = "TIME")]
+    since: Option<Since>,
+    #[command(flatten)]
+    output: ResultOutput,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Stale {
+    pub fn run(self) -> Result<Found> {
+        self.output.print_with(|printer| {
+            let survey = self.connection.with(async |session| {
+                let since = Since::in_cluster(self.since, &session.cluster).await?;
+                let mut output = LiveOutput::new(printer);
+                Survey::take(&session, &self.sources, since, &mut |it| output.tell(it)).await
+            })?;
+            report(&survey, printer)
+        })
+    }
+}
+
+fn report(survey: &Survey, printer: &mut dyn Printer) -> Result<Found> {
+    let Survey {
+        change,
+        pods,
+        owners,
+    } = survey;
+    let mut stale_pods = HashSet::new();
+    for line in StaleWorkload::find_all(change, pods, owners) {
+        printer.result(&entry(&line, change.since))?;
+        if line.severity == Severity::Problem {
+            let namespace = &line.workload.namespace;
+            stale_pods.extend(line.pods.iter().map(|name| (namespace, *name)));
+        }
+    }
+    let ties = pods.iter().filter(|pod| change.is_too_close_to_call(pod));
+    let ties: Vec<_> = ties.map(|pod| pod.reference.name.as_str()).collect();
+    if !ties.is_empty() {
+        remark(&format!(
+            "rollout-guard: these pods started in the very second of a write, and may have the value from \
+                 before it: {}",
+            some_names(&ties)
+        ));
+    }
+    survey.ensure_complete()?;
+
+    printer.summary(&survey.summary(stale_pods.len()))?;
+    Ok(Found::problem_if(!stale_pods.is_empty()))
+}
+
+fn entry(line: &StaleWorkload, since: Option<Timestamp>) -> Entry {
+    let (tone, fix) = match line.severity {
+        Severity::Problem => (Tone::Bad, fix(line, since)),
+        Severity::Info => (Tone::Neutral, None),
+    };
+    Entry::new(line, tone, line.severity.into(), line.workload)
+        .by_rule("stale-pods")
+        .line(&line.message)
+        .line(format!("Pods: {}", some_names(&line.pods)))
+        .fix(fix.as_deref())
+}
+
+/// The command that replaces the line's pods, unless `restart` cannot.
+fn fix(line: &StaleWorkload, since: Option<Timestamp>) -> Option<String> {
+    if line.restartable.is_empty() {
+        return None;
+    }
+    let targets: Vec<_> = match line.source {
+        Some(source) => vec![shell_word(&source.kubectl_name())],
+        None => line
+            .restartable
+            .iter()
+            .map(|it| shell_word(&it.kubectl_name()))
+            .collect(),
+    };
+    let namespace = shell_word(&line.workload.namespace);
+    let command = format!("rollout-guard restart {} -n {namespace}", targets.join(" "));
+    Some(match since {
+        Some(since) => format!("{command} --since {since}"),
+        None => command,
+    })
+}

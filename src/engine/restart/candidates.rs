@@ -1,0 +1,195 @@
+//! The workloads that a restart is about, before their state is looked at.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail, ensure};
+use jiff::Timestamp;
+
+use super::exclusion::Exclusion;
+use crate::cluster::{Query, Session};
+use crate::engine::progress::{Progress, Tell};
+use crate::engine::survey::Survey;
+use crate::engine::workload_result::WorkloadResult;
+use crate::history::Ending;
+use crate::history::restart::OldPods;
+use crate::history::stale::Owners;
+use crate::workload::sources::Source;
+use crate::workload::text::some_names;
+use crate::workload::{Pod, Target, WorkloadRef, kinds};
+
+/// What the user has asked to have restarted.
+#[derive(Default)]
+pub struct RestartScope {
+    /// They pick the workloads that read them.
+    pub sources: Vec<Source>,
+    /// With sources, these narrow what is picked. None when no workload was named.
+    pub named: Option<Vec<Target>>,
+    pub exclusions: Vec<Exclusion>,
+    pub since: Option<Timestamp>,
+}
+
+pub struct Candidates {
+    pub targets: Vec<Target>,
+    pub old_pods: OldPods,
+    /// The owners of stale pods that nothing here can restart.
+    pub refusals: Vec<WorkloadResult>,
+    pub excluded: BTreeSet<WorkloadRef>,
+}
+
+impl RestartScope {
+    pub(super) async fn candidates(
+        &self,
+        session: &Session,
+        tell: &mut Tell<'_>,
+    ) -> Result<Candidates> {
+        let candidates = if self.sources.is_empty() {
+            self.named_candidates()
+        } else {
+            self.picked_candidates(session, tell).await?
+        };
+        for exclusion in &self.exclusions {
+            if !candidates.excluded.iter().any(|it| exclusion.names(it)) {
+                ensure_no_typo(session, exclusion).await?;
+                tell(Progress::Remark(format!(
+                    "--exclude {exclusion} leaves nothing out"
+                )));
+            }
+        }
+        Ok(candidates)
+    }
+
+    fn named_candidates(&self) -> Candidates {
+        let named = self.named.iter().flatten().cloned();
+        let (excluded, targets): (Vec<_>, _) = named.partition(|it| self.excludes(&it.reference()));
+        Candidates {
+            targets,
+            old_pods: self.since.map_or(OldPods::All, OldPods::Before),
+            refusals: Vec::new(),
+            excluded: excluded.iter().map(Target::reference).collect(),
+        }
+    }
+
+    async fn picked_candidates(
+        &self,
+        session: &Session,
+        tell: &mut Tell<'_>,
+    ) -> Result<Candidates> {
+        let mut survey = Survey::take(session, &self.sources, self.since, tell).await?;
+        survey.ensure_complete()?;
+        survey.read_owners_of_readers(session, tell).await;
+
+        let (mut targets, mut excluded) = (BTreeSet::new(), BTreeSet::new());
+        let mut out_of_reach: BTreeMap<_, Vec<String>> = BTreeMap::new();
+        for pod in survey
+            .readers()
+            .filter(|pod| self.is_named(pod, &survey.owners))
+        {
+            let exclusions = self.exclusions_of(pod, &survey.owners);
+            if !exclusions.is_empty() {
+                excluded.extend(exclusions.into_iter().cloned());
+            } else if let Some(target) = target_of(pod, &survey.owners) {
+                targets.insert(target);
+            } else if survey.is_stale(pod) {
+                let pods = out_of_reach.entry(survey.owners.topmost(pod)).or_default();
+                pods.push(pod.name().to_owned());
+            }
+        }
+        for named in self.named.iter().flatten() {
+            // A mistyped name has no stale pod, which would pass for good news.
+            if !self.excludes(&named.reference()) && !targets.contains(named) {
+                ensure!(exists(session, named).await?, "{}", named.not_found());
+            }
+        }
+        let refusals = out_of_reach
+            .into_iter()
+            .map(|(owner, pods)| refusal(owner, pods));
+        let refusals = refusals.collect();
+        Ok(Candidates {
+            targets: targets.into_iter().collect(),
+            old_pods: OldPods::Stale(survey.change),
+            refusals,
+            excluded,
+        })
+    }
+
+    /// Whether the exit code is about this pod.
+    pub(super) fn covers(&self, pod: &Pod, owners: &Owners) -> bool {
+        self.is_named(pod, owners) && self.exclusions_of(pod, owners).is_empty()
+    }
+
+    fn is_named(&self, pod: &Pod, owners: &Owners) -> bool {
+        match &self.named {
+            Some(named) => target_of(pod, owners).is_some_and(|target| named.contains(&target)),
+            None => true,
+        }
+    }
+
+    fn excludes(&self, workload: &WorkloadRef) -> bool {
+        self.exclusions.iter().any(|it| it.names(workload))
+    }
+
+    /// Those of the pod's owners that are excluded. A pod of a workload cannot be left out on its own.
+    fn exclusions_of<'a>(&self, pod: &'a Pod, owners: &'a Owners) -> Vec<&'a WorkloadRef> {
+        let mut above: Vec<_> = owners.above(pod).collect();
+        if above.is_empty() {
+            above.push(&pod.reference);
+        }
+        above.retain(|it| self.excludes(it));
+        above
+    }
+}
+
+fn target_of(pod: &Pod, owners: &Owners) -> Option<Target> {
+    let (kind, workload) = owners.restartable(pod)?;
+    Some(Target {
+        kind,
+        name: workload.name.clone(),
+        namespace: Some(workload.namespace.clone()),
+    })
+}
+
+async fn exists(session: &Session, target: &Target) -> Result<bool> {
+    let query = Query::all(target.kind.api, target.namespace.as_deref()).named(&target.name)?;
+    let found = session.cluster.first(&query).await;
+    Ok(found.map_err(|error| error.of_list(query.kind))?.is_some())
+}
+
+/// A mistyped exclusion would restart the very workload that it was to protect.
+async fn ensure_no_typo(session: &Session, exclusion: &Exclusion) -> Result<()> {
+    let is_plausible = match exclusion.known_kind() {
+        Some(kind) => {
+            let target = Target {
+                kind,
+                name: exclusion.name.clone(),
+                namespace: session.scope().map(str::to_owned),
+            };
+            exists(session, &target).await?
+        }
+        None => exclusion.is_short_lived(),
+    };
+    if !is_plausible {
+        bail!(
+            "--exclude {exclusion} names no workload in {}. Nothing was restarted",
+            session.place()
+        );
+    }
+    Ok(())
+}
+
+fn refusal(owner: &WorkloadRef, pods: Vec<String>) -> WorkloadResult {
+    let why = match owner.kind.as_str() {
+        "Pod" => "No controller would recreate this pod, so replace it yourself.".to_owned(),
+        "Job" | "CronJob" => {
+            "A Job would lose its work, so let it end or delete it yourself.".to_owned()
+        }
+        _ => format!(
+            "No {} that you may list owns its pods, so replace them yourself.",
+            kinds::in_words()
+        ),
+    };
+    let message = format!("{why} Still stale: {}.", some_names(&pods));
+    WorkloadResult {
+        pods,
+        ..WorkloadResult::new(owner, Ending::Refused, message)
+    }
+}

@@ -1,0 +1,163 @@
+//! Reads the sources and nodes that new pods depend on. An account that may not read them gets a remark.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::{StreamExt, stream};
+use k8s_openapi::api::core::v1::Taint;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::cluster::{Cluster, Error, Query, checked};
+use crate::history::WorkloadHistory;
+use crate::history::restart::{RestartRequest, SourceQuestion, SourceState, Surroundings};
+use crate::workload::api_kind::NODE;
+use crate::workload::sources::{LastWrite, Source, keys_in_managed_fields};
+use crate::workload::text::some_names;
+use crate::workload::{Object, Unreadable};
+
+const READS_AT_ONCE: usize = 8;
+
+/// All that is kept of a source when its metadata does not tell enough. No value is copied.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SourceContent {
+    data: BTreeMap<String, IgnoredAny>,
+    binary_data: BTreeMap<String, IgnoredAny>,
+    immutable: bool,
+}
+
+pub async fn read(
+    cluster: &Cluster,
+    histories: &[WorkloadHistory<'_>],
+    request: &RestartRequest,
+) -> Result<Surroundings, Error> {
+    let mut surroundings = Surroundings::default();
+
+    let mut questions = Surroundings::sources_to_look_up(histories, request);
+    // An optional reference may have any name, or none.
+    questions.retain(|(_, source), _| checked(&source.name).is_ok());
+    let look_up = async |((namespace, source), question): ((String, Source), SourceQuestion)| {
+        let state = state_of(cluster, &namespace, &source, &question).await;
+        ((namespace, source), state)
+    };
+    let mut answers = stream::iter(questions).map(look_up).buffered(READS_AT_ONCE);
+    let mut forbidden = BTreeSet::new();
+    while let Some((key, state)) = answers.next().await {
+        match state {
+            Ok(state) => _ = surroundings.sources.insert(key, state),
+            Err(error) if error.is_forbidden() => _ = forbidden.insert(key.1),
+            Err(error) => return Err(error),
+        }
+    }
+    if !forbidden.is_empty() {
+        surroundings.unchecked.push(format!(
+            "whether new pods would find their keys and get the present value, since you may not read {}",
+            some_names(&forbidden)
+        ));
+    }
+
+    match taints_of_all(cluster, Surroundings::nodes_to_look_up(histories, request)).await {
+        Ok(taints) => surroundings.taints.extend(taints),
+        Err(error) if error.is_forbidden() => surroundings.unchecked.push(
+            "whether a taint would keep a DaemonSet's new pod off its node, since you may not read Nodes".to_owned(),
+        ),
+        Err(error) => return Err(error),
+    }
+    Ok(surroundings)
+}
+
+async fn state_of(
+    cluster: &Cluster,
+    namespace: &str,
+    source: &Source,
+    question: &SourceQuestion,
+) -> Result<SourceState, Error> {
+    let (kind, name) = (source.kind.api(), &source.name);
+    // `stale -n` needs the right to get a source and `stale -A` the right to list it, so an account may have either.
+    let by_name = Query::all(kind, Some(namespace)).named(name)?;
+    let mut metadata = None;
+    let mut keep = |object: &Object| {
+        metadata = Some((LastWrite::of(object)?, keys_in_managed_fields(object)?));
+        Ok(())
+    };
+    let may_get = match cluster
+        .with_metadata(kind, namespace, name, &mut keep)
+        .await
+    {
+        Err(error) if error.is_forbidden() => false,
+        Err(error) if !error.is_not_found() => return Err(error),
+        _ => true,
+    };
+    if !may_get {
+        cluster.for_each_metadata(&by_name, keep).await?;
+    }
+    let Some((last_write, keys)) = metadata else {
+        return Ok(SourceState::Missing);
+    };
+
+    let was_created_again = question
+        .first_read
+        .is_some_and(|it| Some(it) < last_write.created);
+    if keys.is_superset(&question.keys) && !(last_write.sets_immutable && was_created_again) {
+        return Ok(SourceState::Present {
+            keys,
+            immutable_since: None,
+        });
+    }
+    let content: SourceContent = if may_get {
+        cluster.get(kind, Some(namespace), name).await?
+    } else {
+        match cluster.first(&by_name).await? {
+            Some(json) => serde_json::from_str(&json)?,
+            None => return Ok(SourceState::Missing),
+        }
+    };
+    Ok(SourceState::Present {
+        keys: content
+            .data
+            .into_keys()
+            .chain(content.binary_data.into_keys())
+            .collect(),
+        immutable_since: if content.immutable {
+            last_write.created
+        } else {
+            None
+        },
+    })
+}
+
+pub async fn taints_of(cluster: &Cluster, node: &str) -> Result<Vec<Taint>, Error> {
+    let json = cluster.get_json(NODE, None, node).await?;
+    Ok(taints_in(&Object::parse(&json)?)?)
+}
+
+/// A DaemonSet is on most nodes, so one list serves best. The right to get each is enough, too.
+async fn taints_of_all(
+    cluster: &Cluster,
+    nodes: BTreeSet<String>,
+) -> Result<Vec<(String, Vec<Taint>)>, Error> {
+    if nodes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let read = |node: &Object| Ok((node.name().to_owned(), taints_in(node)?));
+    match cluster.list(&Query::all(NODE, None), read).await {
+        Err(error) if error.is_forbidden() => {}
+        listed => return listed,
+    }
+    let mut all = Vec::new();
+    for node in nodes {
+        match taints_of(cluster, &node).await {
+            Ok(taints) => all.push((node, taints)),
+            Err(error) if error.is_not_found() => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(all)
+}
+
+fn taints_in(node: &Object) -> Result<Vec<Taint>, Unreadable> {
+    match node.at(&["spec", "taints"])? {
+        Some(taints) => taints.parse(),
+        None => Ok(Vec::new()),
+    }
+}

@@ -1,0 +1,120 @@
+//! Reads the owners above pods, with one list for each kind.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::cluster::Error;
+use crate::cluster::Session;
+use crate::engine::progress::{Progress, Tell};
+use crate::history::stale::Owners;
+use crate::workload::Pod;
+use crate::workload::api_kind::{DEPLOYMENT, REPLICA_SET};
+use crate::workload::{ApiKind, Object, WorkloadRef};
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct OwnerKind {
+    api_version: String,
+    name: String,
+}
+
+/// The objects of one kind.
+#[derive(Default)]
+struct Listing {
+    /// The controller of each, by its uid.
+    controllers: HashMap<String, Option<WorkloadRef>>,
+    /// Why the list broke off, until a remark has said so.
+    failure: Option<Error>,
+}
+
+/// An owner that cannot be read changes what a pod is listed under, and not whether it is stale. So that is a remark.
+pub async fn read(
+    session: &Session,
+    pods: impl IntoIterator<Item = &Pod>,
+    tell: &mut Tell<'_>,
+) -> Owners {
+    let (mut owners, mut seen) = (Owners::default(), HashSet::new());
+    let mut listings: HashMap<OwnerKind, Listing> = HashMap::new();
+    let controllers = pods.into_iter().filter_map(|pod| pod.controller.as_ref());
+    let mut wanted = unseen(controllers, &mut seen);
+    // Each round goes one level up.
+    while !wanted.is_empty() {
+        let mut kinds = kinds_to_list(&wanted);
+        kinds.retain(|kind| !listings.contains_key(kind));
+        let lists = kinds.iter().map(|kind| list(session, kind));
+        let listed = futures::future::join_all(lists).await;
+        listings.extend(kinds.into_iter().zip(listed));
+
+        let mut above = Vec::new();
+        for owner in &wanted {
+            let listing = listings.entry(OwnerKind::of(owner)).or_default();
+            if let Some(error) = listing.failure.take() {
+                let kind = &owner.kind;
+                tell(Progress::Remark(format!(
+                    "cannot follow owners of the kind {kind}: {error}"
+                )));
+            }
+            if let Some(controller) = listing.controllers.remove(&owner.uid) {
+                above.extend(controller.clone());
+                owners.add(&owner.uid, controller);
+            }
+        }
+        wanted = unseen(&above, &mut seen);
+    }
+    owners
+}
+
+/// Those of the owners whose uid has not been seen, each once.
+fn unseen<'a>(
+    owners: impl IntoIterator<Item = &'a WorkloadRef>,
+    seen: &mut HashSet<String>,
+) -> Vec<WorkloadRef> {
+    let mut unseen = Vec::new();
+    for owner in owners {
+        if seen.insert(owner.uid.clone()) {
+            unseen.push(owner.clone());
+        }
+    }
+    unseen
+}
+
+/// The next round nearly always wants the Deployments above ReplicaSets, so the two are listed side by side.
+fn kinds_to_list(wanted: &[WorkloadRef]) -> BTreeSet<OwnerKind> {
+    let mut kinds: BTreeSet<_> = wanted.iter().map(OwnerKind::of).collect();
+    if kinds.contains(&REPLICA_SET.into()) {
+        kinds.insert(DEPLOYMENT.into());
+    }
+    kinds
+}
+
+async fn list(session: &Session, kind: &OwnerKind) -> Listing {
+    let mut controllers = HashMap::new();
+    let keep = |owner: &Object| {
+        controllers.insert(owner.uid().to_owned(), WorkloadRef::to_controller_of(owner));
+        Ok(())
+    };
+    let listed = session
+        .cluster
+        .for_each_owner_metadata(&kind.api_version, &kind.name, session.scope(), keep)
+        .await;
+    Listing {
+        controllers,
+        failure: listed.err(),
+    }
+}
+
+impl OwnerKind {
+    fn of(owner: &WorkloadRef) -> Self {
+        Self {
+            api_version: owner.api_version.clone(),
+            name: owner.kind.clone(),
+        }
+    }
+}
+
+impl From<ApiKind> for OwnerKind {
+    fn from(kind: ApiKind) -> Self {
+        Self {
+            api_version: kind.api_version(),
+            name: kind.name.to_owned(),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! How a wait or a restart has ended for one workload.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::history::Ending;
+use crate::policy::Offender;
+use crate::workload::WorkloadRef;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct WorkloadResult {
+    pub workload: WorkloadRef,
+    pub result: Ending,
+    pub message: String,
+    /// The names of the pods that are in the way. The message says why.
+    pub pods: Vec<String>,
+    /// Who undid the restart or made the violation, where an Event says so.
+    pub offender: Option<Offender>,
+    pub hint: Option<String>,
+    /// When the restart that was undone began.
+    #[serde(skip)]
+    pub reverted_since: Option<Timestamp>,
+}
+
+impl WorkloadResult {
+    pub fn new(workload: &WorkloadRef, result: Ending, message: String) -> Self {
+        Self {
+            workload: workload.clone(),
+            result,
+            message,
+            pods: Vec::new(),
+            offender: None,
+            hint: None,
+            reverted_since: None,
+        }
+    }
+
+    pub fn add_sentence(&mut self, sentence: &str) {
+        self.message = format!("{} {sentence}", self.message);
+    }
+}

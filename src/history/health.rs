@@ -1,0 +1,218 @@
+//! Whether new pods stay up. A pod with no readiness probe is ready at once, even if its program exits a moment later.
+
+use std::collections::HashMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::pod_names::{in_words, names_of, with_trouble};
+use crate::workload::text::shell_word;
+use crate::workload::{EndedContainer, Pod};
+
+/// A container that has ended this often since the change makes its workload unhealthy.
+const FATAL_ENDS: u32 = 3;
+/// A container that has ended must also outlast its previous run, by this margin and up to this limit.
+const OUTLAST_BY: SignedDuration = SignedDuration::from_secs(3);
+const OUTLAST_AT_MOST: SignedDuration = SignedDuration::from_mins(1);
+/// The kubelet forgets a container's crashes once it has run for this long.
+const RECOVERED_AFTER: SignedDuration = SignedDuration::from_mins(10);
+
+/// What has been seen of one workload's new pods. A pod's status tells only how it is now, and its last end.
+pub struct HealthLog {
+    settle: SignedDuration,
+    /// With none, every end in a pod's life counts.
+    changed_at: Option<Timestamp>,
+    /// By the pod's id.
+    pods: HashMap<String, PodLog>,
+}
+
+#[derive(Clone, Default)]
+struct PodLog {
+    /// How often each container had ended before the change.
+    earlier_ends: HashMap<String, u32>,
+    /// The latest `ready_since` of the pod, and when we first saw that.
+    ready: Option<(Option<Timestamp>, Timestamp)>,
+    has_lost_readiness: bool,
+}
+
+/// The default is that of a workload with no new pod.
+#[derive(Default)]
+pub struct Health<'a> {
+    pub crash: Option<Crash<'a>>,
+    /// A new pod has had a container end or has lost its readiness, and has not settled since.
+    pub has_setback: bool,
+    unready: Vec<&'a Pod>,
+    /// Ready, but not for long enough yet.
+    settling: Vec<&'a Pod>,
+    last_settles_at: Option<Timestamp>,
+}
+
+pub struct Crash<'a> {
+    pub pod: &'a Pod,
+    container: &'a EndedContainer,
+    ends: u32,
+}
+
+impl HealthLog {
+    pub fn new(settle: SignedDuration, changed_at: Option<Timestamp>) -> Self {
+        Self {
+            settle,
+            changed_at,
+            pods: HashMap::new(),
+        }
+    }
+
+    pub fn see(&mut self, pods: &[&Pod], now: Timestamp) {
+        for pod in pods {
+            self.pods.insert(pod.id.clone(), self.log_of(pod, now));
+        }
+    }
+
+    /// The pod's log, with its present state in it.
+    fn log_of(&self, pod: &Pod, now: Timestamp) -> PodLog {
+        let mut log = match self.pods.get(&pod.id) {
+            Some(log) => log.clone(),
+            None => PodLog {
+                earlier_ends: self.earlier_ends(pod),
+                ..PodLog::default()
+            },
+        };
+        if !pod.is_ready() {
+            log.has_lost_readiness |= log.ready.take().is_some();
+        } else if log.ready.is_none_or(|(since, _)| since != pod.ready_since) {
+            log.ready = Some((pod.ready_since, now));
+        }
+        log
+    }
+
+    /// Of a pod that is older than the change, only the last run can be placed before the change or after it.
+    fn earlier_ends(&self, pod: &Pod) -> HashMap<String, u32> {
+        let Some(changed_at) = self.changed_at.filter(|time| pod.is_older_than(*time)) else {
+            return HashMap::new();
+        };
+        let earlier = pod.ended_containers.iter().map(|container| {
+            let is_last_run_later = container.last_start() >= Some(changed_at);
+            let ends = container.ends - u32::from(is_last_run_later);
+            (container.name.clone(), ends)
+        });
+        earlier.collect()
+    }
+
+    pub fn health<'a>(&self, pods: &[&'a Pod], now: Timestamp) -> Health<'a> {
+        let mut health = Health::default();
+        for pod in pods {
+            let log = self.log_of(pod, now);
+            let crashes = log.crashes(pod);
+            match self.settles_at(pod, &log, &crashes) {
+                Some(time) if time <= now => continue,
+                Some(time) => {
+                    health.settling.push(pod);
+                    health.last_settles_at = health.last_settles_at.max(Some(time));
+                }
+                None => health.unready.push(pod),
+            }
+            health.has_setback |= log.has_lost_readiness || !crashes.is_empty();
+            if health.crash.is_none() {
+                health.crash = crashes.into_iter().find(|crash| crash.is_fatal(now));
+            }
+        }
+        health
+    }
+
+    /// None for a pod that is not ready.
+    fn settles_at(&self, pod: &Pod, log: &PodLog, crashes: &[Crash]) -> Option<Timestamp> {
+        let (reported, first_seen) = log.ready?;
+        if self.settle.is_zero() {
+            return Some(first_seen);
+        }
+        // The reported time is cut to whole seconds, and a node's clock may be wrong in either direction.
+        let ready_since = match reported {
+            Some(reported) => {
+                let reported = pod.created.map_or(reported, |it| it.max(reported));
+                let end_of_that_second = reported.checked_add(SignedDuration::from_secs(1));
+                end_of_that_second.map_or(first_seen, |it| it.min(first_seen))
+            }
+            None => first_seen,
+        };
+        let to_outlast = crashes.iter().filter_map(|it| it.container.last_duration());
+        let to_outlast = to_outlast.map(|run| OUTLAST_AT_MOST.min(run + OUTLAST_BY));
+        Some(ready_since + to_outlast.fold(self.settle, SignedDuration::max))
+    }
+}
+
+impl PodLog {
+    /// The containers that have ended since the change.
+    fn crashes<'a>(&self, pod: &'a Pod) -> Vec<Crash<'a>> {
+        let mut crashes = Vec::new();
+        for container in &pod.ended_containers {
+            let earlier = self.earlier_ends.get(&container.name).unwrap_or(&0);
+            if container.ends > *earlier {
+                crashes.push(Crash {
+                    pod,
+                    container,
+                    ends: container.ends - earlier,
+                });
+            }
+        }
+        crashes
+    }
+}
+
+impl Health<'_> {
+    pub fn is_settled(&self) -> bool {
+        self.unready.is_empty() && self.settling.is_empty()
+    }
+
+    /// When the pods will have settled, if only time has to pass for that.
+    pub fn settles_at(&self) -> Option<Timestamp> {
+        if !self.unready.is_empty() {
+            return None;
+        }
+        self.last_settles_at
+    }
+
+    /// Why the pods have not settled.
+    pub fn explain(&self) -> String {
+        if self.unready.is_empty() {
+            format!("Settling: {}.", in_words(&self.settling))
+        } else {
+            format!("Not ready: {}.", with_trouble(&self.unready))
+        }
+    }
+
+    pub fn pods_in_the_way(&self) -> Vec<String> {
+        names_of(&[self.unready.as_slice(), &self.settling].concat())
+    }
+}
+
+impl Crash<'_> {
+    /// A container that is up again gets its chance to settle.
+    fn is_fatal(&self, now: Timestamp) -> bool {
+        let last_end = self.container.last_run.and_then(|run| run.finished_at);
+        let has_recovered = last_end.is_some_and(|end| now.duration_since(end) > RECOVERED_AFTER);
+        let is_failing = self.container.is_down || (!self.pod.is_ready() && !has_recovered);
+        self.ends >= FATAL_ENDS && is_failing
+    }
+
+    pub fn describe(&self) -> String {
+        let (container, pod, ends) = (&self.container.name, self.pod.name(), self.ends);
+        let exit_code = match self.container.last_run {
+            Some(run) => format!(", last with exit code {}", run.exit_code),
+            None => String::new(),
+        };
+        format!(
+            "The container {container} of {pod} has ended {ends} times since the change{exit_code}."
+        )
+    }
+
+    /// While a container is down, `--previous` means the run before the last, which the kubelet has removed.
+    pub fn logs_command(&self) -> String {
+        let [pod, namespace, container] =
+            [self.pod.name(), self.pod.namespace(), &self.container.name].map(shell_word);
+        let previous = if self.container.is_down {
+            ""
+        } else {
+            " --previous"
+        };
+        format!("kubectl logs {pod} -n {namespace} -c {container}{previous}")
+    }
+}

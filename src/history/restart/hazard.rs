@@ -1,0 +1,267 @@
+//! What could go wrong when a workload's pods are replaced.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use super::request::{Method, RestartRequest, reads_of_replacements};
+use super::surroundings::{SourceState, Surroundings};
+use crate::history::workload_history::WorkloadHistory;
+use crate::workload::Pod;
+use crate::workload::kinds::{PodIdentity, UnreadyPods};
+use crate::workload::sources::Source;
+use crate::workload::text::{shell_word, some_names};
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hazard {
+    BeingDeleted,
+    Paused,
+    /// `--evict` on a paused or aborted Rollout.
+    HeldRelease,
+    /// An evicted pod would return with an old template, for this reason.
+    OldTemplate(String),
+    /// A new pod would not start.
+    MissingSource(Source),
+    MissingKey(Source, String),
+    /// A DaemonSet's pod would not come back. Each node comes with its taint.
+    BarredNodes(Vec<(String, String)>),
+    /// The kubelets would give new pods their old copy of this immutable source.
+    OldCopy(Source),
+    /// `--evict` would ship what `OnDelete` holds back.
+    StagedTemplate,
+    /// No pod would be ready for a while.
+    Downtime,
+    /// The same under `--evict`.
+    OnlyPod,
+}
+
+impl Hazard {
+    /// The hazards of replacing these pods, the gravest first.
+    pub fn all_of(
+        history: &WorkloadHistory,
+        old_pods: &[&Pod],
+        method: Method,
+        surroundings: &Surroundings,
+    ) -> Vec<Self> {
+        let mut hazards = BTreeSet::new();
+        hazards.extend(of_state(history, method));
+        hazards.extend(of_sources(history, old_pods, surroundings));
+        match method {
+            Method::Marker => {
+                // A marker replaces every pod, unless `OnDelete` makes it replace none.
+                if !history.workload.plan.is_on_delete {
+                    let pods = Vec::from_iter(history.active_pods());
+                    hazards.extend(of_nodes(history, &pods, surroundings));
+                }
+                if leaves_no_pod_ready(history) {
+                    hazards.insert(Self::Downtime);
+                }
+            }
+            Method::Eviction => {
+                hazards.extend(of_nodes(history, old_pods, surroundings));
+                if history.holds_back_a_template_from(old_pods) {
+                    hazards.insert(Self::StagedTemplate);
+                }
+                if history.workload.plan.desired == 1 {
+                    hazards.insert(Self::OnlyPod);
+                }
+            }
+        }
+        hazards.into_iter().collect()
+    }
+
+    /// Whoever names a workload has chosen it. Whoever names a source may not know what reads it.
+    pub fn refuses(&self, request: &RestartRequest) -> bool {
+        match self {
+            Self::Downtime => request.is_picked() && !request.allows_downtime,
+            Self::OnlyPod => !request.allows_downtime,
+            Self::StagedTemplate => request.is_picked(),
+            Self::OldCopy(source) => request
+                .change()
+                .is_some_and(|change| change.sources.contains(source)),
+            _ => true,
+        }
+    }
+
+    /// How to get past a refusal, where the hazard's own words do not say.
+    pub fn way_out(&self, history: &WorkloadHistory) -> Option<String> {
+        let workload = &history.workload.reference;
+        Some(match self {
+            Self::BeingDeleted | Self::Paused | Self::OldTemplate(_) => return None,
+            Self::HeldRelease => "Run the same command without --evict.".to_owned(),
+            Self::MissingSource(source) => {
+                format!("Create {source} again, or take it out of the pod template.")
+            }
+            Self::MissingKey(source, key) => {
+                format!("Put the key {key} back into {source}, or change the pod template.")
+            }
+            Self::BarredNodes(nodes) => {
+                let (node, taint) = nodes.first()?;
+                format!(
+                    "Add a toleration to the pod template, or remove the taint: kubectl taint node {} {}",
+                    shell_word(node),
+                    shell_word(&format!("{taint}-"))
+                )
+            }
+            Self::OldCopy(source) => format!(
+                "Create {source} under a new name, and point the pod template at that. Or stop all of its readers, \
+                 and start them again when their pods are gone."
+            ),
+            Self::StagedTemplate => format!(
+                "Put the earlier template back or, to ship the new one, run: {}",
+                workload.evict_command(None)
+            ),
+            Self::Downtime | Self::OnlyPod => {
+                "To accept that, run the same command with --allow-downtime".to_owned()
+            }
+        })
+    }
+}
+
+fn of_state(history: &WorkloadHistory, method: Method) -> Option<Hazard> {
+    let (workload, plan) = (history.workload, &history.workload.plan);
+    if workload.is_being_deleted {
+        return Some(Hazard::BeingDeleted);
+    }
+    if workload.kind.restarts_by_eviction() {
+        let is_refused = method == Method::Eviction && history.is_held();
+        return is_refused.then_some(Hazard::HeldRelease);
+    }
+    if plan.is_paused {
+        return Some(Hazard::Paused);
+    }
+    if method == Method::Marker || !workload.counts.has_old_pods() {
+        return None;
+    }
+    if let Some(failure) = &plan.failure {
+        return Some(Hazard::OldTemplate(failure.to_string()));
+    }
+    (plan.partition > 0).then(|| {
+        Hazard::OldTemplate(format!(
+            "Its partition of {} holds an update back: lower it first.",
+            plan.partition
+        ))
+    })
+}
+
+fn of_sources(
+    history: &WorkloadHistory,
+    old_pods: &[&Pod],
+    surroundings: &Surroundings,
+) -> Vec<Hazard> {
+    let namespace = &history.workload.reference.namespace;
+    let mut hazards = Vec::new();
+    for read in reads_of_replacements(history, old_pods) {
+        let source = || read.source.clone();
+        match surroundings.sources.get(&(namespace.clone(), source())) {
+            None => {}
+            Some(SourceState::Missing) if read.is_optional => {}
+            Some(SourceState::Missing) => hazards.push(Hazard::MissingSource(source())),
+            Some(SourceState::Present {
+                keys,
+                immutable_since,
+            }) => {
+                for key in &read.keys {
+                    if !read.is_optional && !keys.contains(key) {
+                        hazards.push(Hazard::MissingKey(source(), key.clone()));
+                    }
+                }
+                if let Some(created) = immutable_since
+                    && let Some(first_read) = history.first_read_of(&read.source)
+                    && first_read < *created
+                {
+                    hazards.push(Hazard::OldCopy(source()));
+                }
+            }
+        }
+    }
+    hazards
+}
+
+/// A `NoSchedule` taint spares the pod that runs, and bars its replacement. The DaemonSet's status does not show that.
+fn of_nodes(
+    history: &WorkloadHistory,
+    pods: &[&Pod],
+    surroundings: &Surroundings,
+) -> Option<Hazard> {
+    let workload = history.workload;
+    if workload.kind.pod_identity != PodIdentity::Node {
+        return None;
+    }
+    let mut barred = BTreeSet::new();
+    for pod in pods {
+        if let Some(taints) = surroundings.taints.get(&pod.node)
+            && let Some(taint) = workload.new_pod.barring_taint(taints)
+        {
+            barred.insert((pod.node.clone(), format!("{}:{}", taint.key, taint.effect)));
+        }
+    }
+    (!barred.is_empty()).then(|| Hazard::BarredNodes(barred.into_iter().collect()))
+}
+
+/// A DaemonSet does not count: each of its pods serves its own node, and goes down in any restart.
+fn leaves_no_pod_ready(history: &WorkloadHistory) -> bool {
+    let plan = &history.workload.plan;
+    let ready = history.active_pods().filter(|pod| pod.is_ready()).count() as i64;
+    if history.workload.kind.pod_identity == PodIdentity::Node || ready == 0 || plan.desired == 0 {
+        return false;
+    }
+    match plan.unready_pods {
+        UnreadyPods::AreIgnored => plan.pods_down_at_once >= ready.min(plan.desired),
+        UnreadyPods::GoFirst | UnreadyPods::HoldItUp => plan.pods_down_at_once >= plan.desired,
+    }
+}
+
+/// Whole sentences.
+impl fmt::Display for Hazard {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::BeingDeleted => write!(
+                f,
+                "It is being deleted, so nothing would recreate its pods."
+            ),
+            Self::Paused => write!(f, "It is paused: resume it before a restart."),
+            Self::HeldRelease => write!(
+                f,
+                "It is paused or aborted, so only its own controller may evict its pods."
+            ),
+            Self::OldTemplate(why) => write!(f, "{why} A pod would return with the old template."),
+            Self::MissingSource(source) => {
+                write!(
+                    f,
+                    "A new pod could not start: it requires {source}, which is gone."
+                )
+            }
+            Self::MissingKey(source, key) => write!(
+                f,
+                "A new pod could not start: it requires the key {key}, which {source} does not have."
+            ),
+            Self::BarredNodes(nodes) => {
+                let nodes = nodes
+                    .iter()
+                    .map(|(node, taint)| format!("{node} ({taint})"));
+                write!(
+                    f,
+                    "A taint would keep its new pod off these nodes: {}.",
+                    some_names(nodes)
+                )
+            }
+            Self::OldCopy(source) => write!(
+                f,
+                "New pods would get the old value: {source} is immutable and was created again, and a kubelet keeps \
+                 its old copy while any pod on the node names it."
+            ),
+            Self::StagedTemplate => write!(
+                f,
+                "An eviction would also ship a change of the pod template that OnDelete is holding back."
+            ),
+            Self::Downtime => write!(
+                f,
+                "No pod would be ready for a while: its controller stops all ready pods before it starts a new one."
+            ),
+            Self::OnlyPod => write!(
+                f,
+                "It runs one pod, and to evict its only ready pod is an outage that needs --allow-downtime."
+            ),
+        }
+    }
+}

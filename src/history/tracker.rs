@@ -1,0 +1,187 @@
+//! One workload on its way from the first look to its result.
+
+use std::collections::{BTreeSet, HashSet};
+
+use jiff::Timestamp;
+
+use super::goal::Goal;
+use super::health::{Health, HealthLog};
+use super::observed_restart::ObservedRestart;
+use super::rollout_status::{Ending, RolloutStatus, Snapshot};
+use super::workload_history::WorkloadHistory;
+use crate::workload::markers::MarkerValue;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// Some of its pods have the new value already, and have to settle before the others are replaced.
+    Checking,
+    /// It waits for its turn.
+    Queued,
+    Evicting,
+    Rolling,
+    /// Its pods are replaced and ready, and only time has to pass.
+    Settling,
+    /// It is done, unless its pods fail before the last look.
+    Passed,
+    Ended(Ending),
+}
+
+pub struct Tracker {
+    pub stage: Stage,
+    pub goal: Goal,
+    /// With none, a pod that is ready is good enough.
+    pub health_log: Option<HealthLog>,
+    observed: Vec<ObservedRestart>,
+    /// The ids of the pods that it was last seen with.
+    pods: HashSet<String>,
+    nodes: BTreeSet<String>,
+}
+
+/// What one look at a workload shows.
+pub struct Assessment {
+    /// The stage that it belongs in now.
+    pub stage: Stage,
+    /// None in a stage that has nothing to say of the rollout.
+    pub status: Option<RolloutStatus>,
+    pub has_setback: bool,
+    pub settles_at: Option<Timestamp>,
+}
+
+impl Tracker {
+    pub fn new(history: &WorkloadHistory) -> Self {
+        Self {
+            stage: Stage::Rolling,
+            goal: Goal::default(),
+            health_log: None,
+            observed: ObservedRestart::under_way_in(history),
+            pods: pod_ids(history),
+            nodes: history.nodes(),
+        }
+    }
+
+    /// Takes note of the pods, and of restarts that the revisions may never show. The guard has `reported` some.
+    pub fn see(
+        &mut self,
+        history: &WorkloadHistory,
+        reported: Vec<ObservedRestart>,
+        now: Timestamp,
+    ) {
+        self.pods = pod_ids(history);
+        self.nodes = history.nodes();
+        if let Some(log) = &mut self.health_log {
+            log.see(&self.goal.new_pods(history), now);
+        }
+        let under_way = ObservedRestart::under_way_in(history);
+        for restart in under_way.into_iter().chain(reported) {
+            let covers_it = |known: &ObservedRestart| {
+                known.marker == restart.marker && known.pods.is_superset(&restart.pods)
+            };
+            if !self.observed.iter().any(covers_it) {
+                self.observed.push(restart);
+            }
+        }
+    }
+
+    /// We have written this marker, so every pod has to go.
+    pub fn note_restart(&mut self, marker: MarkerValue) {
+        self.stage = Stage::Rolling;
+        self.goal.old_pods.extend(self.pods.iter().cloned());
+        let ours = ObservedRestart {
+            marker,
+            pods: self.pods.clone(),
+            is_ours: true,
+        };
+        self.observed.insert(0, ours);
+    }
+
+    pub fn health<'a>(&self, history: &WorkloadHistory<'a>, now: Timestamp) -> Health<'a> {
+        match &self.health_log {
+            Some(log) => log.health(&self.goal.new_pods(history), now),
+            None => Health::default(),
+        }
+    }
+
+    /// Whether it would pass now, if it had not passed before.
+    pub fn is_done(&self, history: &WorkloadHistory, now: Timestamp) -> bool {
+        let status = RolloutStatus::of(
+            history,
+            Snapshot::Consistent,
+            &self.observed,
+            &self.goal,
+            now,
+        );
+        status.ending == Some(Ending::Done) && self.health(history, now).is_settled()
+    }
+
+    /// The nodes on which it was last seen with a pod.
+    pub fn nodes(&self) -> &BTreeSet<String> {
+        &self.nodes
+    }
+
+    pub fn assess(
+        &self,
+        history: &WorkloadHistory,
+        snapshot: Snapshot,
+        now: Timestamp,
+    ) -> Assessment {
+        let health = self.health(history, now);
+        let (stage, status) = match (self.stage, &health.crash) {
+            (Stage::Ended(_), _) => (self.stage, None),
+            (_, Some(crash)) => {
+                let status = RolloutStatus {
+                    ending: Some(Ending::Unhealthy),
+                    pods: vec![crash.pod.name().to_owned()],
+                    hint: Some(crash.logs_command()),
+                    ..RolloutStatus::in_progress(crash.describe())
+                };
+                (Stage::Ended(Ending::Unhealthy), Some(status))
+            }
+            (Stage::Checking, _) if health.is_settled() => (Stage::Queued, None),
+            (Stage::Queued | Stage::Passed, _) if !health.has_setback => (self.stage, None),
+            (Stage::Checking | Stage::Queued, _) => {
+                let status = unsettled("Some of its pods have the new value.", &health);
+                (Stage::Checking, Some(status))
+            }
+            (Stage::Evicting, _) => (Stage::Evicting, None),
+            (Stage::Rolling | Stage::Settling | Stage::Passed, _) => {
+                let status = RolloutStatus::of(history, snapshot, &self.observed, &self.goal, now);
+                let (stage, status) = self.with_health(status, &health);
+                (stage, Some(status))
+            }
+        };
+        Assessment {
+            stage,
+            status,
+            has_setback: health.has_setback,
+            settles_at: health.settles_at(),
+        }
+    }
+
+    fn with_health(&self, status: RolloutStatus, health: &Health) -> (Stage, RolloutStatus) {
+        match status.ending {
+            None => (Stage::Rolling, status),
+            Some(Ending::Done) if self.health_log.is_none() => (Stage::Ended(Ending::Done), status),
+            Some(Ending::Done) if health.is_settled() => (Stage::Passed, status),
+            Some(Ending::Done) if health.settles_at().is_some() => {
+                (Stage::Settling, unsettled(&status.message, health))
+            }
+            Some(Ending::Done) => (Stage::Rolling, unsettled(&status.message, health)),
+            // Such a result lets the next workload begin, so it waits until a new pod that fails is judged.
+            Some(ending) if health.has_setback && !ending.stops_the_rest() => {
+                (Stage::Rolling, unsettled(&status.message, health))
+            }
+            Some(ending) => (Stage::Ended(ending), status),
+        }
+    }
+}
+
+fn unsettled(progress: &str, health: &Health) -> RolloutStatus {
+    RolloutStatus {
+        pods: health.pods_in_the_way(),
+        ..RolloutStatus::in_progress(format!("{progress} {}", health.explain()))
+    }
+}
+
+fn pod_ids(history: &WorkloadHistory) -> HashSet<String> {
+    history.pods.iter().map(|pod| pod.id.clone()).collect()
+}
