@@ -1,0 +1,153 @@
+//! A workload in `shop` whose program reads a password once, when it starts.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::harness::{during, next_second, until};
+use crate::real_cluster::RealCluster;
+
+/// The password `wrong` ends it at once, and `late` after 8 s. It stays for `LINGER` seconds when told to stop.
+/// It has no readiness probe, so it counts as ready as soon as it runs.
+const PROGRAM: &str = r#"
+trap 'sleep ${LINGER:-0}; exit 0' TERM
+value=${password:-$(cat /db/password)}
+echo "$value" >/tmp/held
+case $value in
+  wrong) echo 'the database refuses me'; exit 3 ;;
+  late) sleep 8 & wait; exit 4 ;;
+esac
+sleep 86400 & wait
+"#;
+
+pub const RESTART: &str = "rollout-guard restart secret/db -n shop";
+
+pub struct App<'a> {
+    cluster: &'a RealCluster,
+    kind: &'static str,
+    pub name: String,
+    pods: usize,
+}
+
+/// The container `app`, with this merge patch.
+pub fn container(patch: Value) -> Value {
+    let mut container = json!({"name": "app", "image": "lab/busybox:1", "args": ["-c", PROGRAM]});
+    json_patch::merge(&mut container, &patch);
+    container
+}
+
+pub fn password_from(secret: &str) -> Value {
+    json!({"name": "password", "valueFrom": {"secretKeyRef": {"name": secret, "key": "password"}}})
+}
+
+/// The patch that gives a workload's pods this spec.
+pub fn with_pods(spec: Value) -> Value {
+    json!({"spec": {"template": {"spec": spec}}})
+}
+
+impl RealCluster {
+    /// Creates the Secret `db`, or gives it a new value.
+    pub fn set_password(&self, password: &str) {
+        self.write_secret("db", json!({"stringData": {"password": password}}));
+    }
+
+    pub fn write_secret(&self, name: &str, mut secret: Value) {
+        next_second();
+        let identity = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name, "namespace": "shop"}});
+        json_patch::merge(&mut secret, &identity);
+        self.apply(&secret);
+    }
+
+    /// Two pods that read the password into a variable, unless the merge patch says otherwise.
+    pub fn deploy(&self, kind: &'static str, name: &str, patch: Value) -> App<'_> {
+        let labels = json!({"app": name});
+        let pod = json!({"containers": [container(json!({"env": [password_from("db")]}))]});
+        let mut manifest = json!({
+            "apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name, "namespace": "shop", "labels": labels},
+            "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
+        });
+        if kind != "DaemonSet" {
+            manifest["spec"]["replicas"] = json!(2);
+        }
+        json_patch::merge(&mut manifest, &patch);
+        self.apply(&manifest);
+        App {
+            cluster: self,
+            kind,
+            name: name.to_owned(),
+            pods: manifest["spec"]["replicas"].as_u64().unwrap_or(2) as usize,
+        }
+    }
+}
+
+impl App<'_> {
+    /// As kubectl takes it.
+    pub fn target(&self) -> String {
+        format!("{}/{} -n shop", self.kind.to_lowercase(), self.name)
+    }
+
+    pub fn generation(&self) -> Value {
+        let (resource, name) = (self.kind.to_lowercase(), &self.name);
+        let path = format!("/apis/apps/v1/namespaces/shop/{resource}s/{name}");
+        self.cluster.api.get(&path)["metadata"]["generation"].take()
+    }
+
+    pub fn pods(&self) -> Vec<Value> {
+        let path = format!(
+            "/api/v1/namespaces/shop/pods?labelSelector=app%3D{}",
+            self.name
+        );
+        self.cluster.api.list(&path)
+    }
+
+    pub fn uids(&self) -> BTreeSet<String> {
+        let pods = self.pods();
+        pods.iter()
+            .map(|pod| pod["metadata"]["uid"].to_string())
+            .collect()
+    }
+
+    pub fn ready_pods(&self) -> usize {
+        let is_ready = |pod: &&Value| {
+            let mut conditions = pod["status"]["conditions"].as_array().into_iter().flatten();
+            conditions.any(|it| it["type"] == "Ready" && it["status"] == "True")
+                && pod["metadata"]["deletionTimestamp"].is_null()
+        };
+        self.pods().iter().filter(is_ready).count()
+    }
+
+    /// Waits until it has all its pods, ready and no others, and gives their uids.
+    pub fn await_ready(&self) -> BTreeSet<String> {
+        until(&format!("the pods of {}", self.name), || {
+            self.ready_pods() == self.pods && self.pods().len() == self.pods
+        });
+        self.uids()
+    }
+
+    /// What the process in each pod has read.
+    pub fn held(&self) -> Vec<String> {
+        let held_by = |pod: &Value| {
+            let name = pod["metadata"]["name"].as_str().unwrap();
+            let command = format!("kubectl exec -n shop {name} -c app -- cat /tmp/held");
+            self.cluster.sh(&command).ok().stdout.trim().to_owned()
+        };
+        self.pods().iter().map(held_by).collect()
+    }
+
+    /// It has all its pods, they are ready, and each process holds this value.
+    #[track_caller]
+    pub fn assert_holds(&self, value: &str) {
+        assert_eq!(self.ready_pods(), self.pods, "ready pods of {}", self.name);
+        assert_eq!(self.held(), vec![value; self.pods], "{}", self.name);
+    }
+
+    /// The fewest pods that were ready at any time during the work.
+    pub fn fewest_ready_during(&self, work: impl FnOnce()) -> usize {
+        let counts = during(work, || {
+            std::thread::sleep(Duration::from_millis(50));
+            self.ready_pods()
+        });
+        counts.into_iter().min().unwrap()
+    }
+}

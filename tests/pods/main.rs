@@ -1,0 +1,15 @@
+//! Tests on pods that really run, each with a cluster of its own. `scripts/pod-tests` runs them.
+//!
+//! The truth here is what the processes hold and how many pods are ready, never what a command says.
+
+#![cfg(target_os = "linux")]
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod app;
+mod chart;
+mod hazards;
+mod real_cluster;
+mod resuming;
+mod rotation;

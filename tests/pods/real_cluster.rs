@@ -1,0 +1,106 @@
+//! A cluster of two nodes from `scripts/real-cluster`, with the namespace `shop`.
+
+use std::fs::File;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::process::Command;
+
+use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::harness::{Client, Process, ROOT, Ran, run, shell, until};
+
+pub const API_PORT: u16 = 443;
+
+pub struct RealCluster {
+    pub api: Client,
+    state: StateFolder,
+}
+
+/// It stops the cluster, also one that has only half started.
+struct StateFolder(TempDir);
+
+impl StateFolder {
+    fn script(&self, verb: &str) -> Command {
+        let mut command = Command::new(format!("{ROOT}/scripts/real-cluster"));
+        command.arg(verb).arg(self.0.path());
+        command
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+}
+
+impl Drop for StateFolder {
+    fn drop(&mut self) {
+        let status = self.script("down").status();
+        assert!(std::thread::panicking() || status.unwrap().success());
+    }
+}
+
+impl RealCluster {
+    /// The calling thread moves onto the cluster's own network, and with it whatever it starts from then on.
+    pub fn start() -> Self {
+        let parent = std::env::var_os("REAL_CLUSTERS").expect("scripts/pod-tests runs these tests");
+        let state = StateFolder(
+            tempfile::Builder::new()
+                .prefix("c")
+                .tempdir_in(parent)
+                .unwrap(),
+        );
+        let started = state.script("up").status().unwrap();
+        assert!(started.success(), "{}", state.read("up.log"));
+
+        let network = File::open(format!("/proc/{}/ns/net", state.read("pid").trim())).unwrap();
+        move_into_link_name_space(network.as_fd(), Some(LinkNameSpaceType::Network)).unwrap();
+        let kubeconfig: Value = serde_saphyr::from_str(&state.read("kubeconfig")).unwrap();
+        let server = kubeconfig["clusters"][0]["cluster"]["server"]
+            .as_str()
+            .unwrap();
+        let token = kubeconfig["users"][0]["user"]["token"].as_str().unwrap();
+        let ca = state.read("certs/apiserver.crt");
+        let api = Client::new(server, ca.as_bytes()).acting_as(token, "harness");
+
+        let cluster = Self { api, state };
+        cluster.sh("kubectl create namespace shop").ok();
+        let account = "/api/v1/namespaces/shop/serviceaccounts/default";
+        until("an account for pods", || {
+            cluster.api.fetch(account).code == 200
+        });
+        cluster
+    }
+
+    /// Gives every node an image that runs this program.
+    pub fn add_image(&self, name: &str, program: PathBuf) {
+        run(self.state.script("image").arg(name).arg(program), "").ok();
+    }
+
+    pub fn shell(&self, line: &str) -> Command {
+        let home = self.state.0.path();
+        shell(home, &home.join("kubeconfig"), line)
+    }
+
+    pub fn sh(&self, line: &str) -> Ran {
+        run(&mut self.shell(line), "")
+    }
+
+    /// Starts one command, and does not wait for it.
+    pub fn spawn(&self, line: &str) -> Process {
+        Process::start(&mut self.shell(&format!("exec {line}")))
+    }
+
+    pub fn apply(&self, object: &Value) {
+        run(&mut self.shell("kubectl apply -f -"), object.to_string()).ok();
+    }
+
+    /// The flag that makes a command reach the API server through this port on loopback.
+    pub fn through(&self, port: u16) -> String {
+        let config = self.state.read("kubeconfig");
+        let config = config.replace(&self.api.base, &format!("https://127.0.0.1:{port}"));
+        let path = self.state.0.path().join(format!("kubeconfig-{port}"));
+        std::fs::write(&path, config).unwrap();
+        format!("--kubeconfig {}", path.display())
+    }
+}
