@@ -9,6 +9,7 @@ use super::health::{Health, HealthLog};
 use super::observed_restart::ObservedRestart;
 use super::rollout_status::{Ending, RolloutStatus, Snapshot};
 use super::workload_history::WorkloadHistory;
+use crate::workload::WorkloadRef;
 use crate::workload::markers::MarkerValue;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,9 +33,15 @@ pub struct Tracker {
     /// With none, a pod that is ready is good enough.
     pub health_log: Option<HealthLog>,
     observed: Vec<ObservedRestart>,
-    /// The ids of the pods that it was last seen with.
-    pods: HashSet<String>,
-    nodes: BTreeSet<String>,
+    pub last_seen: SeenPods,
+}
+
+/// What is kept of a workload's pods from one look to the next.
+pub struct SeenPods {
+    ids: HashSet<String>,
+    pub nodes: BTreeSet<String>,
+    /// One of the pods that have to go, if it is not ready.
+    pub unready_old_pod: Option<WorkloadRef>,
 }
 
 /// What one look at a workload shows.
@@ -54,8 +61,7 @@ impl Tracker {
             goal: Goal::default(),
             health_log: None,
             observed: ObservedRestart::under_way_in(history),
-            pods: pod_ids(history),
-            nodes: history.nodes(),
+            last_seen: SeenPods::of(history, &Goal::default()),
         }
     }
 
@@ -66,8 +72,7 @@ impl Tracker {
         reported: Vec<ObservedRestart>,
         now: Timestamp,
     ) {
-        self.pods = pod_ids(history);
-        self.nodes = history.nodes();
+        self.last_seen = SeenPods::of(history, &self.goal);
         if let Some(log) = &mut self.health_log {
             log.see(&self.goal.new_pods(history), now);
         }
@@ -85,10 +90,12 @@ impl Tracker {
     /// We have written this marker, so every pod has to go.
     pub fn note_restart(&mut self, marker: MarkerValue) {
         self.stage = Stage::Rolling;
-        self.goal.old_pods.extend(self.pods.iter().cloned());
+        self.goal
+            .old_pods
+            .extend(self.last_seen.ids.iter().cloned());
         let ours = ObservedRestart {
             marker,
-            pods: self.pods.clone(),
+            pods: self.last_seen.ids.clone(),
             is_ours: true,
         };
         self.observed.insert(0, ours);
@@ -111,11 +118,6 @@ impl Tracker {
             now,
         );
         status.ending == Some(Ending::Done) && self.health(history, now).is_settled()
-    }
-
-    /// The nodes on which it was last seen with a pod.
-    pub fn nodes(&self) -> &BTreeSet<String> {
-        &self.nodes
     }
 
     pub fn assess(
@@ -182,6 +184,17 @@ fn unsettled(progress: &str, health: &Health) -> RolloutStatus {
     }
 }
 
-fn pod_ids(history: &WorkloadHistory) -> HashSet<String> {
-    history.pods.iter().map(|pod| pod.id.clone()).collect()
+impl SeenPods {
+    fn of(history: &WorkloadHistory, goal: &Goal) -> Self {
+        let mut old_pods = history
+            .active_pods()
+            .filter(|pod| goal.old_pods.contains(&pod.id));
+        Self {
+            ids: history.pods.iter().map(|pod| pod.id.clone()).collect(),
+            nodes: history.nodes(),
+            unready_old_pod: old_pods
+                .find(|pod| !pod.is_ready())
+                .map(|pod| pod.reference.clone()),
+        }
+    }
 }

@@ -93,12 +93,20 @@ impl App<'_> {
         self.cluster.api.get(&path)["metadata"]["generation"].take()
     }
 
+    /// Those that have not ended. A terminating pod may still run.
     pub fn pods(&self) -> Vec<Value> {
         let path = format!(
             "/api/v1/namespaces/shop/pods?labelSelector=app%3D{}",
             self.name
         );
-        self.cluster.api.list(&path)
+        let mut pods = self.cluster.api.list(&path);
+        pods.retain(|pod| {
+            !matches!(
+                pod["status"]["phase"].as_str(),
+                Some("Succeeded" | "Failed")
+            )
+        });
+        pods
     }
 
     pub fn uids(&self) -> BTreeSet<String> {

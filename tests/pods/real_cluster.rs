@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::harness::{Client, Process, ROOT, Ran, run, shell, until};
@@ -97,10 +97,12 @@ impl RealCluster {
 
     /// The flag that makes a command reach the API server through this port on loopback.
     pub fn through(&self, port: u16) -> String {
-        let config = self.state.read("kubeconfig");
-        let config = config.replace(&self.api.base, &format!("https://127.0.0.1:{port}"));
+        let mut config: Value = serde_saphyr::from_str(&self.state.read("kubeconfig")).unwrap();
+        let server =
+            json!({"server": format!("https://127.0.0.1:{port}"), "tls-server-name": "kubernetes"});
+        json_patch::merge(&mut config["clusters"][0]["cluster"], &server);
         let path = self.state.0.path().join(format!("kubeconfig-{port}"));
-        std::fs::write(&path, config).unwrap();
+        std::fs::write(&path, config.to_string()).unwrap();
         format!("--kubeconfig {}", path.display())
     }
 }

@@ -109,14 +109,11 @@ impl RestartSummary<'_> {
             .any(|it| it.stops_the_rest() || *it == Ending::Skipped)
             || self.still_stale.is_some_and(|it| !it.covered.is_empty());
         match first_fix {
-            Some(fix) if problems.contains_key(&Ending::Skipped) && fix != self.how_to_go_on => {
-                vec![
-                    format!("Next: {fix}"),
-                    format!("Then mend the cause. {}", self.how_to_go_on),
-                ]
+            Some(fix) if is_unfinished && fix != self.how_to_go_on => {
+                vec![format!("Next: {fix}"), self.how_to_go_on.to_owned()]
             }
             Some(fix) => vec![format!("Next: {fix}")],
-            None if is_unfinished => vec![format!("Next: Mend the cause. {}", self.how_to_go_on)],
+            None if is_unfinished => vec![format!("Next: {}", self.how_to_go_on)],
             None if self.is_dry_run => {
                 vec!["Next: Run the same command without --dry-run".to_owned()]
             }

@@ -1,4 +1,4 @@
-//! What a restart adds to a result: who undid it, and the command that gets round that.
+//! What a restart adds to a result: who undid it or what holds it up, and the command that gets round that.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,8 @@ use crate::cluster::Cluster;
 use crate::engine::follow::Followed;
 use crate::engine::workload_result::WorkloadResult;
 use crate::history::Ending;
-use crate::history::restart::Step;
+use crate::history::restart::{Action, Step};
+use crate::workload::kinds::UnreadyPods;
 use crate::workload::text::some_names;
 use crate::workload::{CONTAINERS_PATH, Object, Unreadable, Workload};
 
@@ -20,10 +21,10 @@ pub async fn add(
     followed: &Followed,
     began: Timestamp,
 ) {
-    let workload = &followed.workload;
+    let (workload, seen) = (&followed.workload, &followed.tracker.last_seen);
     match result.result {
         Ending::Done => {
-            let lost = Vec::from_iter(step.nodes.difference(followed.tracker.nodes()));
+            let lost = Vec::from_iter(step.nodes.difference(&seen.nodes));
             if !lost.is_empty() {
                 result.add_sentence(&format!(
                     "It has no pod on these nodes any more, so look at their taints unless they are gone: {}.",
@@ -39,6 +40,20 @@ pub async fn add(
                 result.add_sentence(&format!("No Event names the writer. {suspect}"));
             }
             advise_eviction(result, step, workload, began);
+        }
+        Ending::Timeout => {
+            // Such a pod may be failing on an earlier, bad value, and then waits for ever.
+            let is_waited_for = matches!(step.action, Action::Evict(_))
+                || workload.plan.unready_pods == UnreadyPods::HoldItUp;
+            if let Some(pod) = &seen.unready_old_pod
+                && is_waited_for
+            {
+                result.add_sentence(&format!(
+                    "No pod is replaced while the old pod {} is not ready.",
+                    pod.name
+                ));
+                result.hint = Some(format!("kubectl delete {}", pod.kubectl_arguments()));
+            }
         }
         _ => {}
     }

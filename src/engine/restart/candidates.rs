@@ -13,9 +13,10 @@ use crate::engine::workload_result::WorkloadResult;
 use crate::history::Ending;
 use crate::history::restart::OldPods;
 use crate::history::stale::Owners;
+use crate::workload::api_kind::POD;
 use crate::workload::sources::Source;
 use crate::workload::text::some_names;
-use crate::workload::{Pod, Target, WorkloadRef, kinds};
+use crate::workload::{Object, Pod, Target, WorkloadRef, kinds};
 
 /// What the user has asked to have restarted.
 #[derive(Default)]
@@ -29,6 +30,7 @@ pub struct RestartScope {
 }
 
 pub struct Candidates {
+    /// The workloads to read. An excluded one may be among them.
     pub targets: Vec<Target>,
     pub old_pods: OldPods,
     /// The owners of stale pods that nothing here can restart.
@@ -60,7 +62,11 @@ impl RestartScope {
 
     fn named_candidates(&self) -> Candidates {
         let named = self.named.iter().flatten().cloned();
-        let (excluded, targets): (Vec<_>, _) = named.partition(|it| self.excludes(&it.reference()));
+        let (excluded, mut targets): (Vec<_>, Vec<_>) =
+            named.partition(|it| self.excludes(&it.reference()));
+        // A marker on the Deployment that holds its template would start a release of an excluded Rollout.
+        let rollouts = excluded.iter().filter(|it| it.kind.restarts_by_eviction());
+        targets.extend(rollouts.cloned());
         Candidates {
             targets,
             old_pods: self.since.map_or(OldPods::All, OldPods::Before),
@@ -98,6 +104,12 @@ impl RestartScope {
             // A mistyped name has no stale pod, which would pass for good news.
             if !self.excludes(&named.reference()) && !targets.contains(named) {
                 ensure!(exists(session, named).await?, "{}", named.not_found());
+                let sources = Vec::from_iter(self.sources.iter().map(Source::to_string));
+                tell(Progress::Remark(format!(
+                    "{} has no pod that reads {}",
+                    named.reference(),
+                    sources.join(" or ")
+                )));
             }
         }
         let refusals = out_of_reach
@@ -124,18 +136,18 @@ impl RestartScope {
         }
     }
 
-    fn excludes(&self, workload: &WorkloadRef) -> bool {
+    pub(super) fn excludes(&self, workload: &WorkloadRef) -> bool {
         self.exclusions.iter().any(|it| it.names(workload))
     }
 
-    /// Those of the pod's owners that are excluded. A pod of a workload cannot be left out on its own.
+    /// Those of the pod's workload and topmost owner that are excluded. Less than a workload cannot be left out.
     fn exclusions_of<'a>(&self, pod: &'a Pod, owners: &'a Owners) -> Vec<&'a WorkloadRef> {
-        let mut above: Vec<_> = owners.above(pod).collect();
-        if above.is_empty() {
-            above.push(&pod.reference);
-        }
-        above.retain(|it| self.excludes(it));
-        above
+        let workload = owners.restartable(pod).map(|(_, workload)| workload);
+        let job = pod.controller.as_ref().filter(|it| it.kind == "Job");
+        let all = [workload, job, Some(owners.topmost(pod))]
+            .into_iter()
+            .flatten();
+        all.filter(|it| self.excludes(it)).collect()
     }
 }
 
@@ -156,16 +168,28 @@ async fn exists(session: &Session, target: &Target) -> Result<bool> {
 
 /// A mistyped exclusion would restart the very workload that it was to protect.
 async fn ensure_no_typo(session: &Session, exclusion: &Exclusion) -> Result<()> {
-    let is_plausible = match exclusion.known_kind() {
-        Some(kind) => {
-            let target = Target {
-                kind,
-                name: exclusion.name.clone(),
-                namespace: session.scope().map(str::to_owned),
-            };
-            exists(session, &target).await?
-        }
-        None => exclusion.is_short_lived(),
+    let is_plausible = if let Some(kind) = exclusion.known_kind() {
+        let target = Target {
+            kind,
+            name: exclusion.name.clone(),
+            namespace: session.scope().map(str::to_owned),
+        };
+        exists(session, &target).await?
+    } else if exclusion.is_word_for("pod") {
+        let query = Query::all(POD, session.scope()).named(&exclusion.name)?;
+        let has_a_controller = |pod: &Object| Ok(WorkloadRef::to_controller_of(pod).is_some());
+        ensure!(
+            !session
+                .cluster
+                .list(&query, has_a_controller)
+                .await?
+                .contains(&true),
+            "--exclude {exclusion}: a pod cannot be left out of its workload's restart. Nothing was restarted"
+        );
+        true
+    } else {
+        // These come and go, and a restart never touches them.
+        exclusion.is_word_for("job") || exclusion.is_word_for("cronjob")
     };
     if !is_plausible {
         bail!(

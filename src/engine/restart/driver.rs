@@ -49,6 +49,10 @@ enum MarkerWrite {
 impl Driver<'_> {
     /// Puts each workload into its first stage.
     pub fn prepare(&self, follower: &mut Follower, tell: &mut Tell) {
+        // Those that the plan has no step for need no following.
+        for followed in &mut follower.workloads {
+            followed.tracker.stage = Stage::Ended(Ending::Skipped);
+        }
         for step in &self.steps {
             let followed = &mut follower.workloads[step.place];
             followed.tracker.goal = step.goal.clone();
@@ -64,7 +68,9 @@ impl Driver<'_> {
                 Action::Refuse { .. } if !step.has_new_value => {
                     follower.end(step.place, refusal(step), tell)
                 }
-                Action::Refuse { .. } | Action::Follow | Action::Check => {}
+                Action::Refuse { .. } | Action::Follow | Action::Check => {
+                    followed.tracker.stage = Stage::Rolling
+                }
             }
         }
     }

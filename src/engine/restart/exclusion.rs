@@ -33,14 +33,8 @@ impl Exclusion {
         kinds::from_word(&self.kind).ok()
     }
 
-    /// Whether it names something that comes and goes, and that a restart never touches.
-    pub fn is_short_lived(&self) -> bool {
-        ["pod", "job", "cronjob"]
-            .iter()
-            .any(|kind| self.is_word_for(kind))
-    }
-
-    fn is_word_for(&self, kind: &str) -> bool {
+    /// `kind` is in lower case.
+    pub fn is_word_for(&self, kind: &str) -> bool {
         let resource = self.kind.split('.').next().unwrap_or_default();
         resource == kind || resource.strip_suffix('s') == Some(kind)
     }

@@ -25,7 +25,6 @@ use super::survey::Survey;
 use super::workload_result::WorkloadResult;
 use crate::cluster::{Cluster, Session};
 use crate::history::restart::{Action, Method, RestartPlan, RestartRequest, Schedule};
-use crate::history::{Ending, Stage};
 use crate::workload::WorkloadRef;
 use crate::workload::markers::Markers;
 
@@ -84,7 +83,7 @@ impl<'a> Restart<'a> {
         };
         let began = deadline.bound(cluster, await_next_second(cluster)).await?;
         let targets = &candidates.targets;
-        let mut follower = Follower::find(
+        let follower = Follower::find(
             cluster,
             markers,
             targets,
@@ -99,7 +98,8 @@ impl<'a> Restart<'a> {
             read.context("cannot check what new pods need")
         };
         let surroundings = deadline.bound(cluster, look_around).await?;
-        let plan = RestartPlan::make(&histories, &request, &surroundings, cluster.now());
+        let mut plan = RestartPlan::make(&histories, &request, &surroundings, cluster.now());
+        plan.steps.retain(|step| !scope.excludes(&step.workload));
         if let Some(paused) = plan.paused_workload()
             && !request.is_picked()
             && request.method == Method::Marker
@@ -114,12 +114,9 @@ impl<'a> Restart<'a> {
         for question in surroundings.unchecked {
             tell(Progress::Remark(format!("not checked: {question}")));
         }
-        for (place, rollout) in plan.template_holders {
-            let holder = &mut follower.workloads[place];
-            holder.tracker.stage = Stage::Ended(Ending::Done);
+        for (holder, rollout) in plan.template_holders {
             tell(Progress::Remark(format!(
-                "{} is left alone: it only holds the template of {rollout}",
-                holder.workload.reference
+                "{holder} is left alone: it only holds the template of {rollout}"
             )));
         }
         let driver = Driver {

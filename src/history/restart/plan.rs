@@ -19,8 +19,8 @@ use crate::workload::{Pod, WorkloadRef};
 pub struct RestartPlan {
     /// In the order in which they begin.
     pub steps: Vec<Step>,
-    /// The place of each Deployment that only holds the template of a selected Rollout, with that Rollout.
-    pub template_holders: Vec<(usize, WorkloadRef)>,
+    /// Each Deployment that only holds the template of a selected Rollout, with that Rollout.
+    pub template_holders: Vec<(WorkloadRef, WorkloadRef)>,
 }
 
 pub struct Step {
@@ -83,7 +83,7 @@ impl RestartPlan {
         for (place, history) in histories.iter().enumerate() {
             match rollout_made_from(history, histories) {
                 Some(rollout) => {
-                    template_holders.push((place, rollout.clone()));
+                    template_holders.push((history.workload.reference.clone(), rollout.clone()));
                 }
                 None => steps.push(Step::plan(place, history, request, surroundings, now)),
             }

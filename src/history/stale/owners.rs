@@ -20,7 +20,7 @@ impl Owners {
     }
 
     /// The pod's own controller, and then each one above it that could be read.
-    pub fn above<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a WorkloadRef> {
+    fn above<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a WorkloadRef> {
         let next = |owner: &&WorkloadRef| {
             let controller = self.controllers.get(&owner.uid)?.as_ref()?;
             let was_read = self.controllers.contains_key(&controller.uid);

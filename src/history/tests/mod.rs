@@ -1,4 +1,10 @@
 mod checks;
+mod eviction;
+mod hazards;
+mod health;
+mod restart_plan;
 mod rollout_status;
+mod rotation;
 mod scene;
+mod schedule;
 mod stalled;

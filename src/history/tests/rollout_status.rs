@@ -10,19 +10,10 @@ use crate::history::goal::Goal;
 use crate::history::index::Index;
 use crate::history::observed_restart::ObservedRestart;
 use crate::history::rollout_status::{Ending, RolloutStatus, Snapshot};
-use crate::history::workload_history::WorkloadHistory;
 use crate::workload::Summary;
 
-fn with_history<T>(scene: &Scene, look: impl FnOnce(&WorkloadHistory) -> T) -> T {
-    let summaries = scene.summaries();
-    let Summary::Workload(workload) = &summaries[0] else {
-        unreachable!()
-    };
-    look(&Index::of(&summaries).history_of(workload))
-}
-
 fn status(scene: &Scene, snapshot: Snapshot, observed: &[ObservedRestart]) -> RolloutStatus {
-    with_history(scene, |history| {
+    scene.with_history(|history| {
         RolloutStatus::of(history, snapshot, observed, &Goal::default(), now())
     })
 }
@@ -218,7 +209,7 @@ fn a_restart_that_only_the_wait_has_seen() {
     for kind in EVERY_KIND {
         let before = || Scene::new(kind, 1).revision(plain("app:1"), 1);
         let under_way = before().revision(restarted("app:1", 5), 5).ready_pod(1, 1);
-        let observed = with_history(&under_way, ObservedRestart::under_way_in);
+        let observed = under_way.with_history(ObservedRestart::under_way_in);
 
         let undone_and_pruned = status(&before().ready_pod(1, 1), Snapshot::Consistent, &observed);
         assert_eq!(
@@ -376,10 +367,9 @@ fn an_argo_rollout_goes_by_its_pods() {
         assert_status(&scene, ending, words, case);
     }
 
-    let observed = with_history(
-        &finished(ROLLOUT).patched(restart(6)),
-        ObservedRestart::under_way_in,
-    );
+    let observed = finished(ROLLOUT)
+        .patched(restart(6))
+        .with_history(ObservedRestart::under_way_in);
     let removed_midway = status(&finished(ROLLOUT), Snapshot::Consistent, &observed);
     assert_eq!(removed_midway.ending, Some(Ending::RestartReverted));
     assert!(

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::history::{Index, WorkloadHistory};
 use crate::workload::api_kind::REPLICA_SET;
 use crate::workload::markers::{Markers, RESTARTED_AT};
 use crate::workload::{Kind, Object, Summary, kinds};
@@ -48,6 +49,7 @@ struct ScenePod {
     revision: usize,
     hour: u8,
     state: PodState,
+    patch: Value,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,12 +84,19 @@ impl Scene {
             revision,
             hour,
             state,
+            patch: json!({}),
         });
         self
     }
 
     pub fn ready_pod(self, revision: usize, hour: u8) -> Self {
         self.pod(revision, hour, PodState::Ready)
+    }
+
+    /// A merge patch on the pod that was added last.
+    pub fn last_pod_patched(mut self, patch: Value) -> Self {
+        json_patch::merge(&mut self.pods.last_mut().unwrap().patch, &patch);
+        self
     }
 
     /// A merge patch on the workload.
@@ -122,6 +131,14 @@ impl Scene {
             "updateStrategy"
         };
         self.patched(json!({"spec": {field: strategy}}))
+    }
+
+    pub fn with_history<T>(&self, look: impl FnOnce(&WorkloadHistory) -> T) -> T {
+        let summaries = self.summaries();
+        let Summary::Workload(workload) = &summaries[0] else {
+            unreachable!()
+        };
+        look(&Index::of(&summaries).history_of(workload))
     }
 
     /// The workload comes first.
@@ -232,6 +249,7 @@ impl Scene {
             revision,
             hour,
             state,
+            patch,
         }: &ScenePod,
     ) -> Value {
         let mut pod = object("v1", "Pod", &format!("pod-{index}"), *hour);
@@ -260,6 +278,8 @@ impl Scene {
             PodState::Evicted => pod["status"]["phase"] = json!("Failed"),
             PodState::Terminating => pod["metadata"]["deletionTimestamp"] = json!(at(22)),
         }
+        pod["spec"]["nodeName"] = json!(format!("node-{index}"));
+        json_patch::merge(&mut pod, patch);
         pod
     }
 }

@@ -251,6 +251,39 @@ fn eviction_keeps_to_budgets_and_to_the_pod_that_it_saw() {
     assert_eq!(uid_of(&cluster, "db-2"), namesake);
 }
 
+#[test]
+#[ignore = "needs a control plane"]
+fn the_lease_of_a_dead_run_expires_and_that_of_an_ended_run_is_gone() {
+    let cluster = Cluster::start();
+    let db = cluster.workload("default", "StatefulSet", "db");
+    let before = db.create().settle();
+    let leases = || {
+        cluster
+            .api
+            .list("/apis/coordination.k8s.io/v1/namespaces/default/leases")
+            .len()
+    };
+    let command = evict(&db, "--settle 0");
+
+    cluster.nodes().hold_starts(true);
+    let mut interrupted = running(&cluster, &command, "Evicted db-2");
+    assert_eq!(leases(), 1);
+    interrupted.signal(Signal::TERM);
+    interrupted.finish().exits(2);
+    assert_eq!(leases(), 0);
+
+    let dead = running(&cluster, &command, "waiting: ");
+    dead.signal(Signal::KILL);
+    cluster.nodes().hold_starts(false);
+    db.settle();
+    cluster
+        .sh(&command)
+        .ok()
+        .says(&["Another run is evicting its pods"]);
+    assert!(db.pods().is_disjoint(&before));
+    assert_eq!(leases(), 0);
+}
+
 /// A webhook that never answers. Each eviction goes on once the connection to it is closed.
 fn stall_evictions(cluster: &Cluster) -> TcpListener {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

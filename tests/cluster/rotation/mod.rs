@@ -2,5 +2,8 @@
 
 mod evict;
 mod restart;
+mod rollouts;
+mod scope;
 mod setting;
 mod stale;
+mod trial;

@@ -6,9 +6,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::setting::{as_account, reading_db, ready_pods, running, with_pods, write_secret};
-use crate::harness::{
-    ArgoRollouts, Cluster, KINDS, OPERATOR, Ran, by_workload, during, next_second,
-};
+use crate::harness::{Cluster, KINDS, OPERATOR, Ran, by_workload, during, next_second};
 
 /// Runs the command of a result's `Fix:` line.
 fn follow_the_fix(cluster: &Cluster, ran: &Ran) -> Ran {
@@ -198,29 +196,4 @@ fn an_interrupted_restart_says_what_is_left() {
         .exits(1);
     follow_the_fix(&cluster, &by_age).ok();
     assert!(workloads[0].pods().is_disjoint(&halfway[0]));
-}
-
-/// A stand-in plays the controller of Argo Rollouts.
-#[test]
-#[ignore = "needs a control plane"]
-fn a_rollout_is_restarted_in_both_ways() {
-    let cluster = Cluster::start();
-    let _argo = ArgoRollouts::play(&cluster);
-    write_secret(&cluster, "default", "first");
-    let web = cluster.workload("default", "Rollout", "web");
-    web.create_with(with_pods(reading_db()))
-        .await_phase("Healthy");
-    for (password, flags) in [("second", ""), ("third", "--evict")] {
-        let before = web.pods();
-        write_secret(&cluster, "default", password);
-        let restart = format!("rollout-guard restart secret/db {flags}");
-        cluster
-            .sh(&restart)
-            .ok()
-            .says(&["done: Rollout default/web", "0 stale."]);
-        assert!(web.pods().is_disjoint(&before));
-    }
-    let restarted = web.get();
-    assert!(restarted["spec"]["restartAt"].is_string());
-    assert_eq!(restarted["metadata"]["generation"], 2);
 }

@@ -64,3 +64,38 @@ pub fn as_account(cluster: &Cluster, account: &str, verbs: &str, resources: &str
         cluster.kubeconfig_for(json!({ "token": token })).display()
     )
 }
+
+/// Deployments of one pod that read the Secret `db`, which has since been written again.
+pub fn stale_deployments<'a, const N: usize>(
+    cluster: &'a Cluster,
+    names: [&str; N],
+) -> [Workload<'a>; N] {
+    write_secret(cluster, "default", "first");
+    let mut patch = with_pods(reading_db());
+    patch["spec"]["replicas"] = json!(1);
+    let workloads = names.map(|name| cluster.workload("default", "Deployment", name));
+    for workload in &workloads {
+        workload.create_with(patch.clone()).settle();
+    }
+    write_secret(cluster, "default", "second");
+    workloads
+}
+
+/// Reports, as a kubelet would, that the container of the workload's newest pod is down after its third end.
+pub fn crash(workload: &Workload) {
+    let collection = format!("/api/v1/namespaces/{}/pods", workload.namespace);
+    let api = &workload.cluster.api;
+    let pods = api.list(&format!(
+        "{collection}?labelSelector=app%3D{}",
+        workload.name
+    ));
+    let newest = pods
+        .iter()
+        .max_by_key(|pod| pod["metadata"]["creationTimestamp"].as_str());
+    let metadata = &newest.unwrap()["metadata"];
+    let run = json!({"startedAt": metadata["creationTimestamp"], "exitCode": 3});
+    let container = json!({"name": "app", "restartCount": 2, "state": {"terminated": run}});
+    let status = json!({"status": {"conditions": [], "containerStatuses": [container]}});
+    let path = format!("{collection}/{}/status", metadata["name"].as_str().unwrap());
+    api.send("PATCH", &path, &status).ok();
+}
