@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use crate::against;
 use crate::command::{self, Cost};
-use crate::harness::Cluster;
+use crate::harness::{Cluster, next_second};
 use crate::rotated_cluster::{ROTATED_EVERY, Samples, WORKLOADS_PER_SECRET};
 
 pub const PARTS: &[crate::Part] = &[("stale", stale), ("restart", restart)];
@@ -11,6 +12,8 @@ pub const PARTS: &[crate::Part] = &[("stale", stale), ("restart", restart)];
 const WORKLOADS: usize = 10_000;
 const ROUNDS: usize = 5;
 const RESTARTED_WORKLOADS: usize = 50;
+const POD_SECONDS: u32 = 2;
+const DEFAULT_SETTLE_SECONDS: f64 = 10.0;
 
 fn measure(cluster: &Cluster, command: &str, exit_code: i32) -> Cost {
     let (cost, ran) = command::run(|| cluster.spawn(command));
@@ -68,39 +71,59 @@ fn stale() {
 }
 
 fn restart() {
-    // With pods that are ready at once, the control plane's CPU is the limit. Real pods take seconds.
-    for min_ready_seconds in [0, 2] {
-        restart_with(min_ready_seconds);
-    }
-}
-
-fn restart_with(min_ready_seconds: u32) {
     let cluster = Cluster::start();
+    let rotate = || {
+        next_second();
+        let secret = format!(
+            "kubectl create secret generic db --from-literal password={}",
+            fastrand::u64(..)
+        );
+        cluster
+            .sh(&format!(
+                "{secret} --dry-run=client -o json | kubectl apply -f -"
+            ))
+            .ok();
+    };
+    rotate();
+    let reader =
+        json!({"name": "app", "image": "app:1", "envFrom": [{"secretRef": {"name": "db"}}]});
+    let spec = json!({"replicas": 1, "minReadySeconds": POD_SECONDS, "template": {"spec": {"containers": [reader]}}});
     let workloads: Vec<_> = (0..RESTARTED_WORKLOADS)
         .map(|number| cluster.workload("default", "Deployment", &format!("web{number}")))
         .collect();
     for workload in &workloads {
-        workload
-            .create_with(json!({"spec": {"replicas": 1, "minReadySeconds": min_ready_seconds}}));
+        workload.create_with(json!({ "spec": spec }));
     }
-    let script = r#"set -e
-for workload in $(kubectl get deploy -o name); do
-  kubectl rollout restart "$workload"
-  kubectl rollout status "$workload"
-done"#;
-    let kubectl_loop = format!("bash {}", cluster.file("loop", script).display());
-    let [ours, kubectl] = ["rollout-guard restart deploy -l app", &kubectl_loop].map(|command| {
+    let seconds_of = |command: &str| {
         let before: Vec<_> = workloads.iter().map(|it| it.settle()).collect();
+        rotate();
         let seconds = measure(&cluster, command, 0).seconds;
         for (workload, before) in workloads.iter().zip(before) {
             assert!(workload.settle().is_disjoint(&before));
         }
         seconds
-    });
-    println!(
-        "{RESTARTED_WORKLOADS} Deployments of one pod, with minReadySeconds {min_ready_seconds}:"
-    );
-    println!("  restart: {ours:.1} s");
+    };
+
+    let script = r#"set -e
+for workload in $(kubectl get deploy -o name); do
+  kubectl rollout restart "$workload"
+  kubectl rollout status "$workload"
+done"#;
+    let kubectl = seconds_of(&format!("bash {}", cluster.file("loop", script).display()));
+    println!("{RESTARTED_WORKLOADS} Deployments of one pod, which takes {POD_SECONDS} s:");
     println!("  a loop of kubectl rollout restart and status: {kubectl:.1} s");
-    println!("  restart is {:.1} times as fast", kubectl / ours);
+    let allowance = kubectl / RESTARTED_WORKLOADS as f64 + 2.0 * DEFAULT_SETTLE_SECONDS;
+    for selection in ["deploy -l app", "secret/db"] {
+        let command = format!("rollout-guard restart {selection}");
+        let at_once = seconds_of(&format!("{command} --settle 0"));
+        let by_default = seconds_of(&command);
+        println!(
+            "  restart {selection} --settle 0: {at_once:.1} s, {:.1} times as fast",
+            kubectl / at_once
+        );
+        println!(
+            "  restart {selection}: {by_default:.1} s, which adds, in seconds, {}",
+            against(allowance.floor(), by_default - at_once)
+        );
+    }
 }

@@ -181,13 +181,10 @@ impl Restart {
         };
         for line in summary.lines() {
             printer.summary(&line)?;
-        }
-        if let Some(still_stale) = still_stale
-            && !still_stale.covered.is_empty()
-            && report.results.iter().all(|it| !it.result.is_a_problem())
-        {
-            // No result explains the exit code, and `-o json` has no summary.
-            remark(&format!("rollout-guard: {}", still_stale.summary));
+            // The other formats are for programs, and whoever reads the log needs these lines too.
+            if !self.output.is_text() {
+                remark(&line);
+            }
         }
         Found::problem_if(has_a_problem).despite(Vec::from_iter(survey.err()))
     }

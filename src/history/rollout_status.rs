@@ -14,7 +14,7 @@ use crate::workload::markers::MarkerValue;
 use crate::workload::text::count;
 use crate::workload::{Pod, marker_time};
 
-/// The `result` of a workload in `wait` and `restart`.
+/// The `result` of a workload in `wait` and `restart`. Of the problems, the most urgent comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]

@@ -65,7 +65,9 @@ fn every_link_leads_to_a_file_and_a_heading() {
     let docs = std::fs::read_dir(Path::new(ROOT).join("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    let pages: Vec<PathBuf> = docs.chain([Path::new(ROOT).join("README.md")]).collect();
+    let pages: Vec<PathBuf> = docs
+        .chain(["README.md", "CHANGELOG.md"].map(|it| Path::new(ROOT).join(it)))
+        .collect();
     let mut broken = Vec::new();
     // The generated reference has anchors of its generator's making.
     for page in pages.iter().filter(|page| !page.ends_with("commands.md")) {

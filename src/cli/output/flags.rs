@@ -54,6 +54,10 @@ impl Output {
 }
 
 impl ResultOutput {
+    pub fn is_text(self) -> bool {
+        self.output.name == text::FORMAT.name
+    }
+
     pub fn print_with<T>(self, command: impl FnOnce(&mut dyn Printer) -> Result<T>) -> Result<T> {
         self.output.print_with(command)
     }

@@ -1,9 +1,9 @@
-//! Looks at workloads again and again, until each has a result.
+//! One look at all workloads: the watches show what has changed, and a fresh read confirms each verdict.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use tokio::time::Instant;
 
 use super::events::GuardEvents;
@@ -20,18 +20,15 @@ use crate::history::{Snapshot, Stage, WorkloadHistory};
 use crate::workload::markers::Markers;
 use crate::workload::{Target, WorkloadRef};
 
-/// How long one look may run past the deadline for the sake of workloads that have only to settle.
-const GRACE: Duration = Duration::from_secs(15);
-
 pub struct Follower<'a> {
     /// In the order of the targets. A workload's index here is its place.
     pub workloads: Vec<Followed>,
     /// The final results that the caller has not taken yet, each with its workload's place.
     pub results: VecDeque<(usize, WorkloadResult)>,
-    reader: Reader<'a>,
-    deadline: Deadline,
+    pub(super) reader: Reader<'a>,
+    pub(super) deadline: Deadline,
     scope: Scope,
-    events: GuardEvents<'a>,
+    pub(super) events: GuardEvents<'a>,
     all_events_read: Instant,
     /// The first look uses it up. Rollouts that are over by then need no watch.
     first_reading: Option<Reading>,
@@ -116,109 +113,12 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// Ends when every workload has a result, or on an error. `between_looks` may write to the cluster.
-    pub async fn run(
-        &mut self,
-        mut between_looks: impl AsyncFnMut(&mut Self, &mut Tell) -> Result<()>,
-        tell: &mut Tell<'_>,
-    ) -> Result<()> {
-        while self.workloads.iter().any(|it| !it.has_ended()) {
-            let (started, settling) = (Instant::now(), self.places_that_stop_the_clock());
-            let Some(looked) = self.limit().within(self.look(tell)).await else {
-                return self.give_up(tell);
-            };
-            looked?;
-            self.stop_the_clock(&settling, started.elapsed());
-            if self.deadline.time_left().is_none() {
-                self.end_those_out_of_time(tell)?;
-            }
-            match self.limit().within(between_looks(self, tell)).await {
-                Some(acted) => acted?,
-                None => return self.give_up(tell),
-            }
-        }
-        Ok(())
-    }
-
-    fn places(&self, is_wanted: impl Fn(&Followed) -> bool) -> Vec<usize> {
+    pub(super) fn places(&self, is_wanted: impl Fn(&Followed) -> bool) -> Vec<usize> {
         let wanted = self.workloads.iter().filter(|it| is_wanted(it));
         wanted.map(|it| it.place).collect()
     }
 
-    /// The workloads that are settling, if the run waits for nothing else. That time is outside the timeout.
-    fn places_that_stop_the_clock(&self) -> Vec<usize> {
-        let is_at_rest =
-            |it: &Followed| matches!(it.stage(), Stage::Queued | Stage::Passed | Stage::Ended(_));
-        let pending = self.places(|it| !is_at_rest(it));
-        if pending
-            .iter()
-            .all(|place| self.workloads[*place].is_settling())
-        {
-            pending
-        } else {
-            Vec::new()
-        }
-    }
-
-    fn stop_the_clock(&mut self, settling: &[usize], time: Duration) {
-        for place in settling {
-            self.workloads[*place].note_time_settling(time);
-        }
-        if !settling.is_empty() {
-            self.deadline.extend(time);
-        }
-    }
-
-    /// When the next look or write is broken off.
-    fn limit(&self) -> Deadline {
-        let outlasts =
-            |it: &Followed| !it.has_ended() && (it.is_settling() || it.stage() == Stage::Passed);
-        if self.workloads.iter().any(outlasts) {
-            self.deadline.at_least(GRACE)
-        } else {
-            self.deadline
-        }
-    }
-
-    /// A workload that was replaced in time may still settle, and have its last look.
-    fn end_those_out_of_time(&mut self, tell: &mut Tell) -> Result<()> {
-        let looks_once = self.deadline == Deadline::LookOnce;
-        if looks_once {
-            self.accept_passed(tell);
-        }
-        let late = self.places(|it| match it.stage() {
-            Stage::Passed | Stage::Ended(_) => false,
-            Stage::Settling => looks_once || !it.is_settling(),
-            _ => true,
-        });
-        if !late.is_empty() && self.reader.cluster.trouble().is_some() {
-            return self.give_up(tell);
-        }
-        self.end_at_timeout(&late, tell);
-        Ok(())
-    }
-
-    /// The time is up in the middle of a look or a write.
-    fn give_up(&mut self, tell: &mut Tell) -> Result<()> {
-        let late = self.places(|it| !it.has_ended() && it.stage() != Stage::Passed);
-        self.end_at_timeout(&late, tell);
-        match self.reader.cluster.trouble() {
-            Some(trouble) => bail!("the time is up, and {trouble}"),
-            None if late.is_empty() && self.workloads.iter().any(|it| !it.has_ended()) => {
-                bail!("the time was up before the cluster had answered the last look")
-            }
-            None => Ok(()),
-        }
-    }
-
-    fn end_at_timeout(&mut self, places: &[usize], tell: &mut Tell) {
-        for place in places {
-            let result = self.workloads[*place].result_at_timeout(&self.events, tell);
-            self.end(*place, result, tell);
-        }
-    }
-
-    async fn look(&mut self, tell: &mut Tell<'_>) -> Result<()> {
+    pub(super) async fn look(&mut self, tell: &mut Tell<'_>) -> Result<()> {
         let pending = self.places(|it| !it.has_ended());
         if let Some(reading) = self.first_reading.take() {
             // With --strict, a missing right shows here, before the first write.

@@ -5,6 +5,7 @@ mod findings;
 mod followed;
 mod follower;
 mod reader;
+mod run;
 mod scope;
 mod view;
 mod watches;

@@ -1,6 +1,6 @@
 //! The workloads that a restart is about, before their state is looked at.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
@@ -100,17 +100,19 @@ impl RestartScope {
                 pods.push(pod.name().to_owned());
             }
         }
-        for named in self.named.iter().flatten() {
+        let mut no_readers = Vec::from_iter(self.named.iter().flatten());
+        no_readers.retain(|it| !targets.contains(*it) && !self.excludes(&it.reference()));
+        if !no_readers.is_empty() {
             // A mistyped name has no stale pod, which would pass for good news.
-            if !self.excludes(&named.reference()) && !targets.contains(named) {
-                ensure!(exists(session, named).await?, "{}", named.not_found());
-                let sources = Vec::from_iter(self.sources.iter().map(Source::to_string));
-                tell(Progress::Remark(format!(
-                    "{} has no pod that reads {}",
-                    named.reference(),
-                    sources.join(" or ")
-                )));
+            if let Some(missing) = first_missing(session, &no_readers).await? {
+                bail!(missing.not_found());
             }
+            let sources = Vec::from_iter(self.sources.iter().map(Source::to_string));
+            tell(Progress::Remark(format!(
+                "left alone, with no pod that reads {}: {}",
+                sources.join(" or "),
+                some_names(no_readers.iter().map(|it| it.reference()))
+            )));
         }
         let refusals = out_of_reach
             .into_iter()
@@ -160,10 +162,27 @@ fn target_of(pod: &Pod, owners: &Owners) -> Option<Target> {
     })
 }
 
-async fn exists(session: &Session, target: &Target) -> Result<bool> {
-    let query = Query::all(target.kind.api, target.namespace.as_deref()).named(&target.name)?;
-    let found = session.cluster.first(&query).await;
-    Ok(found.map_err(|error| error.of_list(query.kind))?.is_some())
+/// It makes one list for each kind and namespace. A target with no namespace may be in any.
+async fn first_missing<'t>(
+    session: &Session,
+    targets: &[&'t Target],
+) -> Result<Option<&'t Target>> {
+    let mut names: HashMap<Query, HashSet<String>> = HashMap::new();
+    for target in targets {
+        let query = Query::all(target.kind.api, target.namespace.as_deref());
+        if !names.contains_key(&query) {
+            let listed = session
+                .cluster
+                .list(&query, |it| Ok(it.name().to_owned()))
+                .await;
+            let listed = listed.map_err(|error| error.of_list(query.kind))?;
+            names.insert(query.clone(), listed.into_iter().collect());
+        }
+        if !names[&query].contains(&target.name) {
+            return Ok(Some(target));
+        }
+    }
+    Ok(None)
 }
 
 /// A mistyped exclusion would restart the very workload that it was to protect.
@@ -174,7 +193,7 @@ async fn ensure_no_typo(session: &Session, exclusion: &Exclusion) -> Result<()> 
             name: exclusion.name.clone(),
             namespace: session.scope().map(str::to_owned),
         };
-        exists(session, &target).await?
+        first_missing(session, &[&target]).await?.is_none()
     } else if exclusion.is_word_for("pod") {
         let query = Query::all(POD, session.scope()).named(&exclusion.name)?;
         let has_a_controller = |pod: &Object| Ok(WorkloadRef::to_controller_of(pod).is_some());

@@ -91,7 +91,12 @@ impl EvictionQueue {
         if let Some(hazard) = hazards.iter().find(|hazard| hazard.refuses(request))
             && !left.is_empty()
         {
-            return NextEviction::GiveUp(format!("has changed. {hazard}"));
+            let way_out = hazard.way_out(history).unwrap_or_default();
+            return NextEviction::GiveUp(
+                format!("has changed. {hazard} {way_out}")
+                    .trim_end()
+                    .to_owned(),
+            );
         }
         if let Some(why) = shortfall(history) {
             return NextEviction::Wait(why);

@@ -260,7 +260,7 @@ impl fmt::Display for Hazard {
             ),
             Self::OnlyPod => write!(
                 f,
-                "It runs one pod, and to evict its only ready pod is an outage that needs --allow-downtime."
+                "It runs one pod, and to evict its only ready pod is an outage."
             ),
         }
     }

@@ -34,7 +34,7 @@ fn names_labels_and_exclusions_narrow_a_source() {
 
     restart("deploy/a deploy/bystander").ok().says(&[
         "Summary: 1 done.",
-        "Deployment default/bystander has no pod that reads",
+        "no pod that reads Secret db: Deployment default/bystander",
         "5 pods reading Secret db, 4 stale.",
         "still have the old value: b-",
     ]);
