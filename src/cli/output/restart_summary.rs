@@ -7,6 +7,8 @@ use crate::engine::restart::{RestartReport, StillStale};
 use crate::history::Ending;
 use crate::workload::text::{count, some_names};
 
+type ByEnding<'a> = BTreeMap<Ending, Vec<&'a WorkloadResult>>;
+
 pub struct RestartSummary<'a> {
     pub report: &'a RestartReport,
     /// The workloads of the selection whose kind cannot be restarted.
@@ -19,7 +21,7 @@ pub struct RestartSummary<'a> {
 
 impl RestartSummary<'_> {
     pub fn lines(&self) -> Vec<String> {
-        let mut by_ending: BTreeMap<Ending, Vec<&WorkloadResult>> = BTreeMap::new();
+        let mut by_ending = ByEnding::new();
         for result in &self.report.results {
             by_ending.entry(result.result).or_default().push(result);
         }
@@ -47,7 +49,7 @@ impl RestartSummary<'_> {
     }
 
     /// `Summary: 2 done, 1 refused.`
-    fn counts(&self, by_ending: &BTreeMap<Ending, Vec<&WorkloadResult>>) -> String {
+    fn counts(&self, by_ending: &ByEnding) -> String {
         let mut counts = Vec::new();
         for (ending, results) in by_ending {
             counts.push(format!("{} {}", results.len(), <&str>::from(ending)));
@@ -67,7 +69,7 @@ impl RestartSummary<'_> {
         format!("Summary: {}.", counts.join(", "))
     }
 
-    fn needing_attention(&self, problems: &BTreeMap<Ending, Vec<&WorkloadResult>>) -> Vec<String> {
+    fn needing_attention(&self, problems: &ByEnding) -> Vec<String> {
         let mut lines = Vec::new();
         for (ending, results) in problems {
             let word = <&str>::from(ending);
@@ -84,14 +86,11 @@ impl RestartSummary<'_> {
             }
         }
         lines.extend(self.unchecked.iter().map(|it| format!("  {it}")));
-        if let Some(still_stale) = self.still_stale
-            && !still_stale.covered.is_empty()
-            && problems.is_empty()
-        {
+        if let Some(pods) = self.unexplained_stale_pods(problems) {
             lines.push(format!(
                 "  {} stale even so, as when a source is written during the restart: {}",
-                count(still_stale.covered.len(), "pod"),
-                some_names(&still_stale.covered)
+                count(pods.len(), "pod"),
+                some_names(pods)
             ));
         }
         if !lines.is_empty() {
@@ -100,14 +99,20 @@ impl RestartSummary<'_> {
         lines
     }
 
+    /// The pods that are stale though every workload is done.
+    fn unexplained_stale_pods(&self, problems: &ByEnding) -> Option<&[String]> {
+        let pods = &self.still_stale?.covered;
+        (problems.is_empty() && !pods.is_empty()).then_some(pods)
+    }
+
     /// The problems are sorted with the most urgent first.
-    fn next_steps(&self, problems: &BTreeMap<Ending, Vec<&WorkloadResult>>) -> Vec<String> {
+    fn next_steps(&self, problems: &ByEnding) -> Vec<String> {
         let mut results = problems.values().flatten();
         let first_fix = results.find_map(|result| result.hint.as_deref());
         let is_unfinished = problems
             .keys()
             .any(|it| it.stops_the_rest() || *it == Ending::Skipped)
-            || self.still_stale.is_some_and(|it| !it.covered.is_empty());
+            || self.unexplained_stale_pods(problems).is_some();
         match first_fix {
             Some(fix) if is_unfinished && fix != self.how_to_go_on => {
                 vec![format!("Next: {fix}"), self.how_to_go_on.to_owned()]

@@ -126,3 +126,25 @@ fn a_stateful_set_that_a_bad_value_has_stuck_gets_a_way_out() {
         .ok();
     assert!(db.pods().is_disjoint(&before));
 }
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_source_that_is_written_during_the_run_fails_it() {
+    let cluster = Cluster::start();
+    stale_deployments(&cluster, ["a"]);
+
+    cluster.nodes().hold_stops(true);
+    let mut restart = running(
+        &cluster,
+        "rollout-guard restart secret/db --settle 0",
+        "Still terminating",
+    );
+    write_secret(&cluster, "default", "third");
+    cluster.nodes().hold_stops(false);
+
+    restart.finish().exits(1).says(&[
+        "Summary: 1 done.",
+        "1 pod stale even so",
+        "run the same command again",
+    ]);
+}
