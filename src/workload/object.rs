@@ -54,7 +54,7 @@ pub struct OwnerReference<'a> {
     pub json: &'a str,
 }
 
-fn default_if_null<'de, D, T>(source: D) -> Result<T, D::Error>
+pub(super) fn default_if_null<'de, D, T>(source: D) -> Result<T, D::Error>
 where
     D: serde::Deserializer<'de>,
     T: Deserialize<'de> + Default,

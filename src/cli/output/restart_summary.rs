@@ -126,3 +126,78 @@ impl RestartSummary<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workload::WorkloadRef;
+
+    fn result(name: &str, ending: Ending, hint: Option<&str>) -> WorkloadResult {
+        let workload = WorkloadRef {
+            kind: "Deployment".to_owned(),
+            name: name.to_owned(),
+            ..WorkloadRef::default()
+        };
+        WorkloadResult {
+            hint: hint.map(str::to_owned),
+            ..WorkloadResult::new(&workload, ending, "Why.".to_owned())
+        }
+    }
+
+    fn summary_of(results: Vec<WorkloadResult>, stale: &[&str]) -> Vec<String> {
+        let summary = RestartSummary {
+            report: &RestartReport {
+                results,
+                up_to_date: Vec::new(),
+                excluded: [].into(),
+            },
+            unchecked: &[],
+            still_stale: Some(&StillStale {
+                summary: format!("{} stale.", stale.len()),
+                covered: stale.iter().map(ToString::to_string).collect(),
+                left_out: Vec::new(),
+            }),
+            is_dry_run: false,
+            how_to_go_on: "Go on",
+        };
+        summary.lines()
+    }
+
+    #[test]
+    fn the_most_urgent_problem_gives_the_next_command() {
+        let refused = || result("a", Ending::Refused, Some("Allow it"));
+        let failed = vec![
+            refused(),
+            result("b", Ending::Unhealthy, Some("kubectl logs")),
+            result("c", Ending::Skipped, None),
+            result("d", Ending::Skipped, None),
+        ];
+        assert_eq!(
+            summary_of(failed, &["a-1"]),
+            [
+                "Summary: 1 unhealthy, 1 refused, 2 skipped.",
+                "Needs attention:",
+                "  Deployment b (unhealthy): Why.",
+                "  Deployment a (refused): Why.",
+                "  Deployment c, Deployment d (skipped)",
+                "1 stale.",
+                "Next: kubectl logs",
+                "Go on",
+            ]
+        );
+        // The same command would only be refused again.
+        assert_eq!(
+            summary_of(vec![refused()], &["a-1"]).last().unwrap(),
+            "Next: Allow it"
+        );
+    }
+
+    #[test]
+    fn a_stale_pod_needs_attention_even_when_every_workload_is_done() {
+        let done = || vec![result("a", Ending::Done, None)];
+        assert_eq!(summary_of(done(), &[]), ["Summary: 1 done.", "0 stale."]);
+        let lines = summary_of(done(), &["a-1"]);
+        assert!(lines[2].starts_with("  1 pod stale even so") && lines[2].ends_with("a-1"));
+        assert_eq!(lines[4], "Next: Go on");
+    }
+}

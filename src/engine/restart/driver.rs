@@ -17,7 +17,7 @@ use crate::engine::workload_result::WorkloadResult;
 use crate::history::restart::{Action, RestartRequest, Schedule, Standing, Step, Turn};
 use crate::history::{Ending, RolloutStatus, Stage};
 use crate::workload::markers::MarkerValue;
-use crate::workload::{Object, Workload, WorkloadRef};
+use crate::workload::{Object, Workload};
 
 pub struct Driver<'a> {
     pub cluster: &'a Cluster,
@@ -153,12 +153,8 @@ impl Driver<'_> {
             field_manager: Some(self.field_manager.clone()),
             ..PatchParams::default()
         };
-        let (
-            kind,
-            WorkloadRef {
-                namespace, name, ..
-            },
-        ) = (workload.kind.api, &workload.reference);
+        let (kind, reference) = (workload.kind.api, &workload.reference);
+        let (namespace, name) = (&reference.namespace, &reference.name);
         let send = || {
             self.cluster
                 .patch(kind, namespace, name, &params, patch.clone())

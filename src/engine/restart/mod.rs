@@ -164,6 +164,7 @@ impl<'a> Restart<'a> {
             }
         }
         driver.prepare(follower, tell);
+        driver.tell_results(follower, tell).await;
         let act = async |follower: &mut Follower, tell: &mut Tell| driver.act(follower, tell).await;
         follower.run(act, tell).await
     }

@@ -94,14 +94,7 @@ impl Hazard {
             Self::MissingKey(source, key) => {
                 format!("Put the key {key} back into {source}, or change the pod template.")
             }
-            Self::BarredNodes(nodes) => {
-                let (node, taint) = nodes.first()?;
-                format!(
-                    "Add a toleration to the pod template, or remove the taint: kubectl taint node {} {}",
-                    shell_word(node),
-                    shell_word(&format!("{taint}-"))
-                )
-            }
+            Self::BarredNodes(nodes) => way_past_a_taint(nodes)?,
             Self::OldCopy(source) => format!(
                 "Create {source} under a new name, and point the pod template at that. Or stop all of its readers, \
                  and start them again when their pods are gone."
@@ -115,6 +108,23 @@ impl Hazard {
             }
         })
     }
+}
+
+/// For the nodes that have the same taint as the first.
+fn way_past_a_taint(nodes: &[(String, String)]) -> Option<String> {
+    let (_, taint) = nodes.first()?;
+    let alike = nodes.iter().filter(|(_, other)| other == taint);
+    let names = Vec::from_iter(alike.map(|(node, _)| shell_word(node))).join(" ");
+    // Kubernetes sets these for a node's condition, and would put them back.
+    if taint.starts_with("node.kubernetes.io/") {
+        return Some(format!(
+            "Mend the node, or delete it. To see what is wrong, run: kubectl describe node {names}"
+        ));
+    }
+    let removal = shell_word(&format!("{taint}-"));
+    Some(format!(
+        "Add a toleration to the pod template, or remove the taint: kubectl taint node {names} {removal}"
+    ))
 }
 
 fn of_state(history: &WorkloadHistory, method: Method) -> Option<Hazard> {

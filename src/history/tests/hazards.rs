@@ -219,6 +219,30 @@ fn a_taint_refuses_a_daemon_set_and_names_the_node() {
 }
 
 #[test]
+fn only_a_taint_that_a_person_has_set_is_to_be_removed() {
+    for (key, command) in [
+        ("team", "kubectl taint node node-0 node-1 team:NoSchedule-"),
+        (
+            "node.kubernetes.io/not-ready",
+            "kubectl describe node node-0 node-1",
+        ),
+    ] {
+        let taint = || vec![from_value(json!({"key": key, "effect": "NoSchedule"})).unwrap()];
+        let surroundings = Surroundings {
+            taints: ["node-0", "node-1"]
+                .map(|node| (node.to_owned(), taint()))
+                .into(),
+            ..Surroundings::default()
+        };
+        let refusal = step_in(&stale(DAEMON_SET, 2), &named(Marker), &surroundings);
+        let Action::Refuse { way_out, .. } = refusal.action else {
+            panic!("it was not refused");
+        };
+        assert!(way_out.unwrap().ends_with(command));
+    }
+}
+
+#[test]
 fn a_held_rollout_is_restarted_and_nothing_advises_to_promote_it() {
     let paused = json!({"spec": {"paused": true}});
     assert_eq!(

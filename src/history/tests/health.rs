@@ -195,3 +195,16 @@ fn a_result_that_lets_others_begin_waits_for_a_failing_pod() {
     let failing = swallowed.last_pod_patched(crashed(1, &at(AFTER)));
     assert_eq!(Watcher::new(Rolling, 10).stage(&failing, 30), Rolling);
 }
+
+#[test]
+fn the_last_look_sees_a_pod_that_has_gone_since_the_pass() {
+    let (scene, mut watching) = (web(running_since(0, 0)), Watcher::new(Rolling, 10));
+    assert_eq!(watching.stage(&scene, 11), Passed);
+    let is_done =
+        |scene: Scene| scene.with_history(|history| watching.0.is_done(history, second(20)));
+    assert!(is_done(scene));
+    assert!(!is_done(
+        Scene::new(DEPLOYMENT, 1).revision(reader("app:1"), BEFORE)
+    ));
+    assert!(!is_done(down(1)));
+}

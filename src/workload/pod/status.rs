@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::spec::{Container, Role, Spec};
 use crate::workload::json::{Text, or_empty};
+use crate::workload::object::default_if_null;
 
 /// A container that has ended, though it is meant to keep running or, as an init container, to succeed.
 #[derive(Debug, Clone)]
@@ -52,7 +53,9 @@ struct Condition<'a> {
 struct ContainerStatus<'a> {
     name: Text<'a>,
     restart_count: u32,
+    #[serde(deserialize_with = "default_if_null")]
     state: State<'a>,
+    #[serde(deserialize_with = "default_if_null")]
     last_state: State<'a>,
 }
 
