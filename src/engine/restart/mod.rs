@@ -158,7 +158,7 @@ impl<'a> Restart<'a> {
             }
             return Ok(());
         }
-        for step in driver.steps.iter().filter(|step| step.action.writes()) {
+        for step in &driver.steps {
             for hazard in &step.accepted_hazards {
                 tell(Progress::Remark(format!("{}: {hazard}", step.workload)));
             }

@@ -69,6 +69,18 @@ impl Hazard {
         hazards.into_iter().collect()
     }
 
+    /// To follow a rollout does no harm. But if its pods get the old value, it must not pass for a success.
+    pub fn of_following(
+        history: &WorkloadHistory,
+        old_pods: &[&Pod],
+        surroundings: &Surroundings,
+    ) -> Vec<Self> {
+        let makes_new_pods = history.workload.plan.desired > 0 && !old_pods.is_empty();
+        let mut hazards = BTreeSet::from_iter(of_sources(history, old_pods, surroundings));
+        hazards.retain(|hazard| makes_new_pods && matches!(hazard, Self::OldCopy(_)));
+        hazards.into_iter().collect()
+    }
+
     /// Whoever names a workload has chosen it. Whoever names a source may not know what reads it.
     pub fn refuses(&self, request: &RestartRequest) -> bool {
         match self {

@@ -136,15 +136,19 @@ impl Step {
         running.retain(|pod| !pod.is_terminating);
 
         let mut action = action_for(history, &old_pods, &running, request, now);
-        let mut accepted_hazards = Vec::new();
-        if action.writes() {
-            let all = Hazard::all_of(history, &running, request.method, surroundings);
-            let hazards: Vec<_>;
-            (hazards, accepted_hazards) = all.into_iter().partition(|it| it.refuses(request));
-            if let Some(gravest) = hazards.first() {
-                let way_out = gravest.way_out(history);
-                action = Action::Refuse { hazards, way_out };
+        let hazards = match action {
+            Action::WriteMarker | Action::Evict(_) => {
+                Hazard::all_of(history, &running, request.method, surroundings)
             }
+            Action::Follow => Hazard::of_following(history, &old_pods, surroundings),
+            Action::Check | Action::Refuse { .. } => Vec::new(),
+        };
+        let (hazards, mut accepted_hazards): (Vec<_>, Vec<_>) =
+            hazards.into_iter().partition(|it| it.refuses(request));
+        if let Some(gravest) = hazards.first() {
+            let way_out = gravest.way_out(history);
+            action = Action::Refuse { hazards, way_out };
+            accepted_hazards.clear();
         }
 
         let goal = Goal {

@@ -189,6 +189,21 @@ fn an_immutable_source_is_a_hazard_only_if_it_is_younger_than_a_container() {
 }
 
 #[test]
+fn a_rollout_that_brings_the_old_value_back_is_not_followed_to_a_success() {
+    let created_again = with_db(present("password", Some(CHANGED)));
+    for (template, expected) in [
+        (restarted_reader("app:1"), "refuse"),
+        (plain("app:1"), "follow"),
+    ] {
+        let under_way = stale(DEPLOYMENT, 2).revision(template, AFTER);
+        assert_eq!(
+            action_of(&step_in(&under_way, &picked(Marker), &created_again)),
+            expected
+        );
+    }
+}
+
+#[test]
 fn a_taint_refuses_a_daemon_set_and_names_the_node() {
     let taint = from_value(json!({"key": "team", "value": "db", "effect": "NoSchedule"})).unwrap();
     let surroundings = Surroundings {
