@@ -153,10 +153,17 @@ impl<W: Writer> Drill<'_, W> {
             after["metadata"]["generation"],
             before["metadata"]["generation"]
         );
-        assert_eq!(
-            self.writer.reports_drift(&self.workload),
-            self.case.repair_leaves_drift
-        );
+        assert_eq!(self.writer_reports_drift(), self.case.repair_leaves_drift);
+    }
+
+    /// `kubectl diff --server-side` reads the workload twice, and takes a status that the controller has written in
+    /// between for drift. So an answer counts only if nothing was written meanwhile.
+    fn writer_reports_drift(&mut self) -> bool {
+        eventually("a comparison with no write meanwhile", || {
+            let before = self.workload.get();
+            let reports_drift = self.writer.reports_drift(&self.workload);
+            (self.workload.get() == before).then_some(reports_drift)
+        })
     }
 
     fn follow(&mut self, hint: &Hint) {
@@ -180,7 +187,7 @@ impl<W: Writer> Drill<'_, W> {
 
         assert_eq!(self.workload.get()["spec"]["replicas"], 2);
         assert_eq!(self.marker(), marker);
-        assert!(!self.writer.reports_drift(&self.workload));
+        assert!(!self.writer_reports_drift());
         assert_eq!(self.violations().len(), violations, "it needed no repair");
     }
 
