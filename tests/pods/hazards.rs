@@ -44,6 +44,7 @@ fn an_immutable_source_that_was_created_again_is_refused() {
             "New pods would get the old value",
             "under a new name",
             "stop all of its readers",
+            "kubectl lists none of their pods",
         ]);
     }
 
@@ -72,7 +73,11 @@ fn an_immutable_source_that_was_created_again_is_refused() {
     cluster
         .sh(&format!("kubectl scale {} --replicas 0", web.target()))
         .ok();
-    until("the pods to go", || web.pods().is_empty());
+    // A pod that has ended, and is still listed, keeps the kubelet's copy alive.
+    until("kubectl to list only the new pods of api", || {
+        let pods = cluster.sh("kubectl get pods -n shop -o name").ok();
+        pods.stdout.lines().count() == api.pods().len()
+    });
     cluster
         .sh(&format!("kubectl scale {} --replicas 2", web.target()))
         .ok();

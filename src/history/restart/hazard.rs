@@ -109,7 +109,7 @@ impl Hazard {
             Self::BarredNodes(nodes) => way_past_a_taint(nodes)?,
             Self::OldCopy(source) => format!(
                 "Create {source} under a new name, and point the pod template at that. Or stop all of its readers, \
-                 and start them again when their pods are gone."
+                 and start them again only when kubectl lists none of their pods, not even as Completed."
             ),
             Self::StagedTemplate => format!(
                 "Put the earlier template back or, to ship the new one, run: {}",
