@@ -15,7 +15,7 @@ pub mod stale;
 mod tracker;
 mod workload_history;
 
-pub use health::HealthLog;
+pub use health::{Health, HealthLog};
 pub use index::Index;
 pub use observed_restart::ObservedRestart;
 pub use rollout_status::{Ending, RevertedMarker, RolloutStatus, Snapshot};

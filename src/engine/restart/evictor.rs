@@ -9,11 +9,11 @@ use super::eviction_lease::EvictionLease;
 use super::surroundings::taints_of;
 use crate::cluster::eviction::Eviction;
 use crate::cluster::{Cluster, Error};
-use crate::engine::follow::{Followed, Follower};
+use crate::engine::follow::Follower;
 use crate::engine::progress::Tell;
 use crate::history::restart::RestartRequest;
 use crate::history::restart::eviction::{EvictionQueue, NextEviction};
-use crate::history::{RolloutStatus, Snapshot, Stage, WorkloadHistory};
+use crate::history::{Health, RolloutStatus, Snapshot, Stage, WorkloadHistory};
 use crate::workload::kinds::PodIdentity;
 use crate::workload::{Pod, Workload, WorkloadRef};
 
@@ -104,13 +104,10 @@ impl<'a> Evictor<'a> {
             && let Some(view) = follower.watched()
             && let Ok(history) = view.history_of(&target)
         {
-            let followed = &follower.workloads[self.place];
-            let settles_at = followed
-                .tracker
-                .health(&history, self.cluster.now())
-                .settles_at();
-            if let NextEviction::Wait(why) = self.next(followed, &history, request) {
-                follower.workloads[self.place].settles_at = settles_at;
+            let tracker = &follower.workloads[self.place].tracker;
+            let health = tracker.health(&history, self.cluster.now());
+            if let NextEviction::Wait(why) = self.next(&history, &health, request) {
+                follower.workloads[self.place].settles_at = health.settles_at();
                 return Ok(Attempt::Waiting(why));
             }
         }
@@ -129,7 +126,9 @@ impl<'a> Evictor<'a> {
         if reading.snapshot_of(history.workload) == Snapshot::Stale {
             return Ok(Attempt::Waiting("It has just changed.".to_owned()));
         }
-        match self.next(&follower.workloads[self.place], &history, request) {
+        let tracker = &follower.workloads[self.place].tracker;
+        let health = tracker.health(&history, self.cluster.now());
+        match self.next(&history, &health, request) {
             NextEviction::Wait(why) => Ok(Attempt::Waiting(why)),
             NextEviction::GiveUp(why) => bail!("{reference} {why}"),
             NextEviction::Finished => Ok(Attempt::Finished),
@@ -142,13 +141,12 @@ impl<'a> Evictor<'a> {
 
     fn next(
         &mut self,
-        followed: &Followed,
         history: &WorkloadHistory,
+        health: &Health,
         request: &RestartRequest,
     ) -> NextEviction {
         self.queue.update(history);
-        let health = followed.tracker.health(history, self.cluster.now());
-        self.queue.next(history, &health, request)
+        self.queue.next(history, health, request)
     }
 
     /// Asks once. A pod that stays is asked for again, after a new reading.
