@@ -29,7 +29,8 @@ pub enum Proof {
 
 impl Goal {
     pub fn goes_by_age(&self, history: &WorkloadHistory) -> bool {
-        let stands_still = history.is_held() || history.workload.plan.is_in_a_timed_pause;
+        let plan = &history.workload.plan;
+        let stands_still = plan.is_held() || plan.is_in_a_timed_pause;
         matches!(self.proof, Proof::RestartAt { .. }) && stands_still
     }
 

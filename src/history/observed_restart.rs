@@ -78,7 +78,7 @@ impl ObservedRestart {
         now: Timestamp,
     ) -> Vec<&'a Pod> {
         // The release of a paused or aborted Rollout replaces no pod either.
-        let is_held = self.marker.location == Location::Field && history.is_held();
+        let is_held = self.marker.location == Location::Field && history.workload.plan.is_held();
         if !(history.is_settled() || is_held) || !self.is_lost(history, now) {
             return Vec::new();
         }

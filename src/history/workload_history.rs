@@ -98,11 +98,6 @@ impl<'a> WorkloadHistory<'a> {
         is_due && finished != Some(restart_at.as_second()) && pod.is_older_than(restart_at)
     }
 
-    /// Whether a release stands still until a person acts.
-    pub fn is_held(&self) -> bool {
-        self.workload.plan.is_paused || self.workload.plan.failure.is_some()
-    }
-
     /// Whether the workload controls the pod, itself or through a revision that is to stay.
     pub fn would_recreate(&self, pod: &Pod) -> bool {
         let revisions = self.revisions.iter().filter(|it| !it.is_being_deleted);

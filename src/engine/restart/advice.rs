@@ -66,7 +66,7 @@ fn advise_eviction(
     began: Timestamp,
 ) {
     // `--evict` would refuse it.
-    if workload.plan.is_paused || workload.plan.failure.is_some() {
+    if workload.plan.is_held() {
         return;
     }
     if step.holds_back_a_template {

@@ -145,7 +145,7 @@ fn of_state(history: &WorkloadHistory, method: Method) -> Option<Hazard> {
         return Some(Hazard::BeingDeleted);
     }
     if workload.kind.restarts_by_eviction() {
-        let is_refused = method == Method::Eviction && history.is_held();
+        let is_refused = method == Method::Eviction && plan.is_held();
         return is_refused.then_some(Hazard::HeldRelease);
     }
     if plan.is_paused {

@@ -243,7 +243,7 @@ fn is_being_replaced(history: &WorkloadHistory, pod: &Pod, now: Timestamp) -> bo
         return true;
     }
     let is_rollout = history.workload.kind.restarts_by_eviction();
-    let may_stop_short = history.is_held() || (plan.is_unpromoted && plan.has_release_gates);
+    let may_stop_short = plan.is_held() || (plan.is_unpromoted && plan.has_release_gates);
     if plan.is_paused || (is_rollout && may_stop_short) {
         return false;
     }

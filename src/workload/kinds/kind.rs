@@ -128,6 +128,13 @@ pub struct MaxUnavailable {
     pub pods: i64,
 }
 
+impl UpdatePlan {
+    /// Whether a release stands still until a person acts.
+    pub fn is_held(&self) -> bool {
+        self.is_paused || self.failure.is_some()
+    }
+}
+
 impl PodCounts {
     /// For the kinds that have `replicas`.
     pub fn of_replicas(status: &Status) -> Self {
