@@ -12,13 +12,13 @@ use super::output::{Entry, LiveOutput, Printer, ResultOutput, Tone, remark};
 use crate::engine::Since;
 use crate::engine::survey::Survey;
 use crate::history::checks::Severity;
-use crate::history::stale::StaleWorkload;
+use crate::history::stale::{StaleWorkload, way_past_an_old_copy};
 use crate::workload::sources::Source;
 use crate::workload::text::{shell_word, some_names};
 
 /// List the pods that started before a Secret or ConfigMap that they read was last written
 ///
-/// It never asks for a Secret's data. It exits with 1 when a pod is stale.
+/// It keeps and prints none of a Secret's data. It exits with 1 when a pod is stale.
 #[derive(Args)]
 pub struct Stale {
     /// Such as secret/db or configmap/app [default: every Secret and ConfigMap that a pod reads]
@@ -52,6 +52,8 @@ fn report(survey: &Survey, printer: &mut dyn Printer) -> Result<Found> {
         change,
         pods,
         owners,
+        remarks,
+        ..
     } = survey;
     let mut stale_pods = HashSet::new();
     for line in StaleWorkload::find_all(change, pods, owners) {
@@ -61,14 +63,8 @@ fn report(survey: &Survey, printer: &mut dyn Printer) -> Result<Found> {
             stale_pods.extend(line.pods.iter().map(|name| (namespace, *name)));
         }
     }
-    let ties = pods.iter().filter(|pod| change.is_too_close_to_call(pod));
-    let ties: Vec<_> = ties.map(|pod| pod.reference.name.as_str()).collect();
-    if !ties.is_empty() {
-        remark(&format!(
-            "rollout-guard: these pods started in the very second of a write, and may have the value from \
-                 before it: {}",
-            some_names(&ties)
-        ));
+    for text in remarks {
+        remark(&format!("rollout-guard: {text}"));
     }
     survey.ensure_complete()?;
 
@@ -88,8 +84,11 @@ fn entry(line: &StaleWorkload, since: Option<Timestamp>) -> Entry {
         .fix(fix.as_deref())
 }
 
-/// The command that replaces the line's pods, unless `restart` cannot.
+/// What replaces the line's pods, unless nothing here can.
 fn fix(line: &StaleWorkload, since: Option<Timestamp>) -> Option<String> {
+    if line.outlasts_a_restart {
+        return line.source.map(way_past_an_old_copy);
+    }
     if line.restartable.is_empty() {
         return None;
     }

@@ -158,6 +158,17 @@ impl Cluster {
         Ok(None)
     }
 
+    /// The `resourceVersion` of a list, for the price of one object's metadata.
+    pub async fn list_version(&self, query: &Query) -> Result<Option<u64>, Error> {
+        let request = PageRequest {
+            is_metadata_only: true,
+            ..PageRequest::for_objects(query, 1)?
+        };
+        let page = self.page(&request).await?;
+        let Page::<Json> { metadata, .. } = serde_json::from_str(&page)?;
+        Ok(metadata.resource_version.and_then(|it| it.parse().ok()))
+    }
+
     /// How many objects there are, for the price of one. The API server cannot tell for a query with a selector.
     pub async fn count(&self, query: &Query) -> Result<Option<u64>, Error> {
         let page = self.page(&PageRequest::for_objects(query, 1)?).await?;

@@ -8,6 +8,7 @@ pub mod follow;
 mod progress;
 pub mod restart;
 mod since;
+mod source_content;
 pub mod survey;
 mod workload_result;
 

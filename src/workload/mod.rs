@@ -35,7 +35,7 @@ pub use managed_fields::{CONTAINERS_PATH, ManagedFieldsEntry, list_item_key};
 pub use object::{Object, OwnerReference};
 pub use other_workload::OtherWorkload;
 pub use pattern::Pattern;
-pub use pod::{EndedContainer, Pod};
+pub use pod::{EndedContainer, Pod, PodNeeds};
 pub use pod_template::PodTemplate;
 pub use reference::WorkloadRef;
 pub use revision::Revision;

@@ -7,6 +7,9 @@ use super::json::{Json, Text, or_empty};
 use super::managed_fields::{ManagedFieldsEntry, WrittenManagedFields};
 use super::unreadable::Unreadable;
 
+/// Where a client-side apply keeps its manifest.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// What a custom resource may fill with anything, and whatever is large, stays text until it is needed.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
@@ -109,6 +112,18 @@ impl<'a> Object<'a> {
 
     pub fn resource_version(&self) -> &str {
         or_empty(&self.metadata.resource_version)
+    }
+
+    /// The same as a number, which it is wherever etcd is the store.
+    pub fn version_number(&self) -> Option<u64> {
+        self.resource_version().parse().ok()
+    }
+
+    /// The latest time in its `managedFields`.
+    pub fn last_written(&self) -> Option<Timestamp> {
+        let entries = self.managed_fields().ok()?;
+        let times = entries.iter().filter_map(|entry| entry.time.as_deref());
+        times.max()?.parse().ok()
     }
 
     pub fn created(&self) -> Result<Option<Timestamp>, Unreadable> {

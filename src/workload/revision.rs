@@ -112,7 +112,7 @@ impl Revision {
             created: object.created()?,
             made_by: controller.and_then(|owner| kinds::of_owner(&owner)),
             is_being_deleted: object.is_being_deleted(),
-            version: object.resource_version().parse().ok(),
+            version: object.version_number(),
             ..Self::default()
         })
     }

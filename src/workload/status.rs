@@ -1,5 +1,6 @@
 //! What a controller publishes about a workload.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
 use super::json::{Json, Text, or_empty};
@@ -30,9 +31,11 @@ pub struct Status<'a> {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(bound(deserialize = "'de: 'a"))]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Condition<'a> {
     r#type: Option<Text<'a>>,
+    status: Option<Json<'a>>,
+    last_transition_time: Option<Json<'a>>,
     reason: Option<Text<'a>>,
     message: Option<Text<'a>>,
 }
@@ -78,6 +81,14 @@ impl<'a> Status<'a> {
             .iter()
             .find(|it| or_empty(&it.r#type) == "ReplicaFailure");
         Ok(failure.map(|failure| or_empty(&failure.message).to_owned()))
+    }
+
+    pub fn available_since(&self) -> Result<Option<Timestamp>, Unreadable> {
+        let conditions = self.conditions()?;
+        let available = conditions.iter().find(|it| {
+            or_empty(&it.r#type) == "Available" && it.status.is_some_and(|it| it.text() == "True")
+        });
+        Ok(available.and_then(|it| it.last_transition_time?.text().parse().ok()))
     }
 
     fn conditions(&self) -> Result<Vec<Condition<'a>>, Unreadable> {

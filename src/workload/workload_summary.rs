@@ -9,14 +9,12 @@ use serde_json::Value;
 
 use super::kinds::{Command, Kind, PodCounts, UpdatePlan};
 use super::markers::{AnnotationMap, MarkerValue, Markers, TemplateSummary};
-use super::object::Object;
+use super::object::{LAST_APPLIED, Object};
 use super::opt_out::OptOut;
 use super::pod::PodNeeds;
 use super::reference::WorkloadRef;
 use super::status::Status;
 use super::unreadable::Unreadable;
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 static BUILT_IN_MARKERS: LazyLock<Markers> = LazyLock::new(Markers::default);
 
@@ -26,6 +24,7 @@ pub struct Workload {
     pub reference: WorkloadRef,
     /// What its revisions and pods know it by.
     pub id: String,
+    pub created: Option<Timestamp>,
     pub generation: i64,
     /// Whether the controller has acted on this generation.
     pub is_observed: bool,
@@ -46,6 +45,8 @@ pub struct Workload {
     pub collisions: i64,
     /// The API server's words for refusing its new pods.
     pub cannot_create_pods: Option<String>,
+    /// Since when its `Available` condition has been true.
+    pub available_since: Option<Timestamp>,
     /// Whether a controller has ever acted on it.
     pub has_status: bool,
     /// Its `resourceVersion`, which tells whether a revision was written after the workload was read.
@@ -71,6 +72,7 @@ impl Workload {
             kind,
             reference: WorkloadRef::to(kind.api, object),
             id: object.id(kind.api.name),
+            created: object.created()?,
             generation: object.metadata.generation.unwrap_or_default(),
             is_observed: status.is_up_to_date_with(object),
             is_being_deleted: object.is_being_deleted(),
@@ -87,8 +89,9 @@ impl Workload {
             opt_out: OptOut::of(object),
             collisions: status.collision_count,
             cannot_create_pods: status.replica_failure()?,
+            available_since: status.available_since()?,
             has_status: status.is_published(),
-            version: object.resource_version().parse().ok(),
+            version: object.version_number(),
         })
     }
 

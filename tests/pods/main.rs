@@ -13,3 +13,4 @@ mod hazards;
 mod real_cluster;
 mod resuming;
 mod rotation;
+mod stale;

@@ -218,6 +218,9 @@ impl StillStale {
         tell: &mut Tell<'_>,
     ) -> Result<Self> {
         let survey = Survey::take(session, &scope.sources, scope.since, tell).await?;
+        for remark in &survey.remarks {
+            tell(Progress::Remark(remark.clone()));
+        }
         survey.ensure_complete()?;
         let (mut covered, mut left_out) = (Vec::new(), Vec::new());
         for pod in survey.stale_pods() {

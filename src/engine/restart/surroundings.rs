@@ -1,30 +1,20 @@
 //! Reads the sources and nodes that new pods depend on. An account that may not read them gets a remark.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Taint;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::cluster::{Cluster, Error, Query, checked};
+use crate::engine::source_content::SourceContent;
 use crate::history::WorkloadHistory;
 use crate::history::restart::{RestartRequest, SourceQuestion, SourceState, Surroundings};
 use crate::workload::api_kind::NODE;
-use crate::workload::sources::{LastWrite, Source, keys_in_managed_fields};
+use crate::workload::sources::{Source, SourceMetadata};
 use crate::workload::text::some_names;
 use crate::workload::{Object, Unreadable};
 
 const READS_AT_ONCE: usize = 8;
-
-/// All that is kept of a source when its metadata does not tell enough. No value is copied.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct SourceContent {
-    data: BTreeMap<String, IgnoredAny>,
-    binary_data: BTreeMap<String, IgnoredAny>,
-    immutable: bool,
-}
 
 pub async fn read(
     cluster: &Cluster,
@@ -73,56 +63,47 @@ async fn state_of(
     question: &SourceQuestion,
 ) -> Result<SourceState, Error> {
     let (kind, name) = (source.kind.api(), &source.name);
-    // `stale -n` needs the right to get a source and `stale -A` the right to list it, so an account may have either.
-    let by_name = Query::all(kind, Some(namespace)).named(name)?;
     let mut metadata = None;
     let mut keep = |object: &Object| {
-        metadata = Some((LastWrite::of(object)?, keys_in_managed_fields(object)?));
+        metadata = Some(SourceMetadata::of(object)?);
         Ok(())
     };
-    let may_get = match cluster
+    match cluster
         .with_metadata(kind, namespace, name, &mut keep)
         .await
     {
-        Err(error) if error.is_forbidden() => false,
-        Err(error) if !error.is_not_found() => return Err(error),
-        _ => true,
-    };
-    if !may_get {
-        cluster.for_each_metadata(&by_name, keep).await?;
+        Err(error) if error.is_not_found() => {}
+        // An account may have only the right to list.
+        Err(error) if error.is_forbidden() => {
+            let by_name = Query::all(kind, Some(namespace)).named(name)?;
+            cluster.for_each_metadata(&by_name, keep).await?;
+        }
+        read => read?,
     }
-    let Some((last_write, keys)) = metadata else {
+    let Some(metadata) = metadata else {
         return Ok(SourceState::Missing);
     };
 
+    let keys = metadata.certain_keys();
     let was_created_again = question
         .first_read
-        .is_some_and(|it| Some(it) < last_write.created);
-    if keys.is_superset(&question.keys) && !(last_write.sets_immutable && was_created_again) {
+        .is_some_and(|it| Some(it) < metadata.created);
+    if keys.is_superset(&question.keys) && !(metadata.sets_immutable && was_created_again) {
         return Ok(SourceState::Present {
             keys,
             immutable_since: None,
         });
     }
-    let content: SourceContent = if may_get {
-        cluster.get(kind, Some(namespace), name).await?
-    } else {
-        match cluster.first(&by_name).await? {
-            Some(json) => serde_json::from_str(&json)?,
-            None => return Ok(SourceState::Missing),
-        }
+    let Some(content) = SourceContent::read(cluster, namespace, source).await? else {
+        return Ok(SourceState::Missing);
     };
     Ok(SourceState::Present {
-        keys: content
-            .data
-            .into_keys()
-            .chain(content.binary_data.into_keys())
-            .collect(),
         immutable_since: if content.immutable {
-            last_write.created
+            metadata.created
         } else {
             None
         },
+        keys: content.into_keys(),
     })
 }
 

@@ -1,25 +1,31 @@
 //! Everything that `stale` reads from a cluster: the pods, and the metadata of their sources and owners.
 
+mod old_copies;
 mod owners;
+mod sources;
+mod versions;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use super::progress::{Progress, Tell};
-use crate::cluster::{Error, Query, Session};
+use crate::cluster::{Query, Session};
 use crate::history::stale::{Change, Owners};
 use crate::workload::Object;
 use crate::workload::Pod;
 use crate::workload::api_kind::POD;
 use crate::workload::markers::Markers;
-use crate::workload::sources::{LastWrite, Source, SourceKind};
+use crate::workload::sources::{Source, SourceKind};
 use crate::workload::text::count;
 
 pub struct Survey {
     pub change: Change,
     pub pods: Vec<Pod>,
-    /// Empty when no pod is stale.
+    /// Empty when no pod seemed stale.
     pub owners: Owners,
+    has_read_owners: bool,
+    /// What it could not see, or cannot know. That leaves the exit code alone.
+    pub remarks: Vec<String>,
 }
 
 impl Survey {
@@ -30,8 +36,10 @@ impl Survey {
         tell: &mut Tell<'_>,
     ) -> Result<Self> {
         let mut change = Change::new(sources.to_vec(), since);
-        let (pods, unreadable) =
-            tokio::try_join!(list_pods(session, tell), read_sources(session, &mut change))?;
+        let (pods, unreadable) = tokio::try_join!(
+            list_pods(session, tell),
+            sources::read(session, &mut change)
+        )?;
         for source in unreadable {
             let is_read = |pod: &Pod| pod.reads.iter().any(|read| read.source == source);
             if !pods.iter().any(is_read) {
@@ -45,16 +53,49 @@ impl Survey {
             change,
             pods,
             owners: Owners::default(),
+            has_read_owners: false,
+            remarks: Vec::new(),
         };
+        survey.compare_versions(session).await?;
+        old_copies::find(session, &mut survey).await?;
         if survey.stale_pods().next().is_some() {
             survey.owners = owners::read(session, &survey.pods, tell).await;
+            survey.has_read_owners = true;
+            survey.change.note_reloads(&survey.pods, &survey.owners);
+            let mistakes = survey.owners.mistakes_in_reloads(&survey.pods);
+            survey.remarks.extend(mistakes);
         }
+        let blind_spots = survey.change.blind_spots(&survey.pods);
+        survey.remarks.extend(blind_spots);
         Ok(survey)
     }
 
-    /// Reads the owners of the sources' readers, unless a stale pod has had all owners read.
+    /// Finds the writes that left no time. They can only make more pods stale.
+    async fn compare_versions(&mut self, session: &Session) -> Result<()> {
+        let passes = |pod: &Pod| self.change.causes(pod).len() < self.change.reads(pod).count();
+        if self.change.since.is_some() || !self.pods.iter().any(passes) {
+            return Ok(());
+        }
+        for kind in SourceKind::ALL {
+            let Some(newest) = self.change.newest_version(kind) else {
+                continue;
+            };
+            if versions::are_shared(session, kind, newest).await? {
+                self.change.compare_versions(kind, &self.pods);
+            } else {
+                self.remarks.push(format!(
+                    "not checked: writes that leave no time, such as the deletion of a key, since this cluster counts \
+                     the versions of {}s and of Pods apart",
+                    kind.api()
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the owners of the sources' readers, unless all owners have been read.
     pub async fn read_owners_of_readers(&mut self, session: &Session, tell: &mut Tell<'_>) {
-        if self.stale_pods().next().is_none() {
+        if !self.has_read_owners {
             self.owners = owners::read(session, self.readers(), tell).await;
         }
     }
@@ -113,74 +154,4 @@ async fn list_pods(session: &Session, tell: &mut Tell<'_>) -> Result<Vec<Pod>> {
         session.cluster.ensure_namespace(session.scope()).await?;
     }
     Ok(pods)
-}
-
-/// Adds the sources' times to the change. It returns the named sources that the user may not read, and need not.
-async fn read_sources(session: &Session, change: &mut Change) -> Result<Vec<Source>> {
-    const WAY_OUT: &str = "cannot tell when a source was written (--since needs no right on it)";
-    if change.is_sweep() {
-        for kind in SourceKind::ALL {
-            let query = Query::all(kind.api(), session.scope());
-            let add = |object: &Object| add_source(change, kind, object);
-            match session.cluster.for_each_metadata(&query, add).await {
-                Err(error) if error.is_forbidden() => return Err(error).context(WAY_OUT),
-                listed => listed?,
-            }
-        }
-    }
-    let mut unreadable = Vec::new();
-    for source in change.sources.clone() {
-        match read_named(session, &source, change).await {
-            Ok(Presence::Exists) => {}
-            Ok(Presence::Missing) => bail!("{source} is not found in {}", session.place()),
-            Err(error) if !error.is_forbidden() => return Err(error.into()),
-            Err(_) if change.since.is_some() => unreadable.push(source),
-            Err(error) => return Err(error).context(WAY_OUT),
-        }
-    }
-    Ok(unreadable)
-}
-
-enum Presence {
-    Exists,
-    Missing,
-}
-
-async fn read_named(
-    session: &Session,
-    source: &Source,
-    change: &mut Change,
-) -> Result<Presence, Error> {
-    let (cluster, kind) = (&session.cluster, source.kind.api());
-    let mut presence = Presence::Missing;
-    let add = |object: &Object| {
-        presence = Presence::Exists;
-        add_source(change, source.kind, object)
-    };
-    let read = match session.scope() {
-        Some(namespace) => {
-            cluster
-                .with_metadata(kind, namespace, &source.name, add)
-                .await
-        }
-        None => {
-            let query =
-                Query::all(kind, None).with_fields(format!("metadata.name={}", source.name));
-            cluster.for_each_metadata(&query, add).await
-        }
-    };
-    match read {
-        Err(error) if !error.is_not_found() => Err(error),
-        _ => Ok(presence),
-    }
-}
-
-fn add_source(change: &mut Change, kind: SourceKind, object: &Object) -> Result<(), Error> {
-    let name = object.name().to_owned();
-    change.add_source(
-        object.namespace(),
-        Source { kind, name },
-        LastWrite::of(object)?,
-    );
-    Ok(())
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use crate::cluster::Error;
 use crate::cluster::Session;
 use crate::engine::progress::{Progress, Tell};
-use crate::history::stale::Owners;
+use crate::history::stale::{Owner, Owners};
 use crate::workload::Pod;
 use crate::workload::api_kind::{DEPLOYMENT, REPLICA_SET};
 use crate::workload::{ApiKind, Object, WorkloadRef};
@@ -19,8 +19,8 @@ struct OwnerKind {
 /// The objects of one kind.
 #[derive(Default)]
 struct Listing {
-    /// The controller of each, by its uid.
-    controllers: HashMap<String, Option<WorkloadRef>>,
+    /// By uid.
+    owners: HashMap<String, Owner>,
     /// Why the list broke off, until a remark has said so.
     failure: Option<Error>,
 }
@@ -52,9 +52,9 @@ pub async fn read(
                     "cannot follow owners of the kind {kind}: {error}"
                 )));
             }
-            if let Some(controller) = listing.controllers.remove(&owner.uid) {
-                above.extend(controller.clone());
-                owners.add(&owner.uid, controller);
+            if let Some(found) = listing.owners.remove(&owner.uid) {
+                above.extend(found.controller.clone());
+                owners.add(&owner.uid, found);
             }
         }
         wanted = unseen(&above, &mut seen);
@@ -86,9 +86,9 @@ fn kinds_to_list(wanted: &[WorkloadRef]) -> BTreeSet<OwnerKind> {
 }
 
 async fn list(session: &Session, kind: &OwnerKind) -> Listing {
-    let mut controllers = HashMap::new();
+    let mut owners = HashMap::new();
     let keep = |owner: &Object| {
-        controllers.insert(owner.uid().to_owned(), WorkloadRef::to_controller_of(owner));
+        owners.insert(owner.uid().to_owned(), Owner::of(owner));
         Ok(())
     };
     let listed = session
@@ -96,7 +96,7 @@ async fn list(session: &Session, kind: &OwnerKind) -> Listing {
         .for_each_owner_metadata(&kind.api_version, &kind.name, session.scope(), keep)
         .await;
     Listing {
-        controllers,
+        owners,
         failure: listed.err(),
     }
 }

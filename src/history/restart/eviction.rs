@@ -34,18 +34,13 @@ pub enum NextEviction {
     Finished,
 }
 
-fn ordinal(pod: &Pod) -> Option<u64> {
-    let (_stateful_set, ordinal) = pod.name().rsplit_once('-')?;
-    ordinal.parse().ok()
-}
-
 impl EvictionQueue {
     /// A StatefulSet's pods go from the highest ordinal down, as in its own updates. Others go oldest first.
     pub fn new(history: &WorkloadHistory, pods: &[&Pod]) -> Self {
         let own = pods.iter().filter(|pod| history.would_recreate(pod));
         let mut left: Vec<Pod> = own.map(|pod| (*pod).clone()).collect();
         if history.workload.kind.pod_identity == PodIdentity::Ordinal {
-            left.sort_by_key(|pod| Reverse(ordinal(pod)));
+            left.sort_by_key(|pod| Reverse(pod.ordinal()));
         } else {
             left.sort_by_key(|pod| pod.created);
         }

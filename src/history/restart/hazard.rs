@@ -5,6 +5,7 @@ use std::fmt;
 
 use super::request::{Method, RestartRequest, reads_of_replacements};
 use super::surroundings::{SourceState, Surroundings};
+use crate::history::stale::way_past_an_old_copy;
 use crate::history::workload_history::WorkloadHistory;
 use crate::workload::Pod;
 use crate::workload::kinds::{PodIdentity, UnreadyPods};
@@ -81,6 +82,29 @@ impl Hazard {
         hazards.into_iter().collect()
     }
 
+    /// The old copies that the survey has found. It sees them after a rollout too, when no pod from before is left.
+    pub fn of_survey(
+        history: &WorkloadHistory,
+        old_pods: &[&Pod],
+        request: &RestartRequest,
+    ) -> Vec<Self> {
+        let Some(change) = request.change() else {
+            return Vec::new();
+        };
+        let new_reads = reads_of_replacements(history, old_pods);
+        let mut hazards = Vec::new();
+        for cause in old_pods.iter().flat_map(|pod| change.causes(pod)) {
+            if let Some(read) = cause.read
+                && cause.outlasts_a_restart
+                && history.workload.plan.desired > 0
+                && new_reads.iter().any(|new| new.source == read.source)
+            {
+                hazards.push(Self::OldCopy(read.source.clone()));
+            }
+        }
+        hazards
+    }
+
     /// Whoever names a workload has chosen it. Whoever names a source may not know what reads it.
     pub fn refuses(&self, request: &RestartRequest) -> bool {
         match self {
@@ -107,10 +131,7 @@ impl Hazard {
                 format!("Put the key {key} back into {source}, or change the pod template.")
             }
             Self::BarredNodes(nodes) => way_past_a_taint(nodes)?,
-            Self::OldCopy(source) => format!(
-                "Create {source} under a new name, and point the pod template at that. Or stop all of its readers, \
-                 and start them again only when kubectl lists none of their pods, not even as Completed."
-            ),
+            Self::OldCopy(source) => way_past_an_old_copy(source),
             Self::StagedTemplate => format!(
                 "Put the earlier template back or, to ship the new one, run: {}",
                 workload.evict_command(None)

@@ -136,13 +136,16 @@ impl Step {
         running.retain(|pod| !pod.is_terminating);
 
         let mut action = action_for(history, &old_pods, &running, request, now);
-        let hazards = match action {
+        let mut hazards = match action {
             Action::WriteMarker | Action::Evict(_) => {
                 Hazard::all_of(history, &running, request.method, surroundings)
             }
             Action::Follow => Hazard::of_following(history, &old_pods, surroundings),
             Action::Check | Action::Refuse { .. } => Vec::new(),
         };
+        hazards.extend(Hazard::of_survey(history, &old_pods, request));
+        hazards.sort();
+        hazards.dedup();
         let (hazards, mut accepted_hazards): (Vec<_>, Vec<_>) =
             hazards.into_iter().partition(|it| it.refuses(request));
         if let Some(gravest) = hazards.first() {

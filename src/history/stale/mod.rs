@@ -1,11 +1,15 @@
-//! Which pods predate a change.
+//! Which pods may hold a value from before a change.
 
+mod cause;
 mod change;
+mod estimate;
+mod old_copy;
 mod owners;
 mod stale_workload;
 
 pub use change::Change;
-pub use owners::Owners;
+pub use old_copy::{OldCopies, PastTemplate, Pasts, way_past_an_old_copy};
+pub use owners::{Owner, Owners};
 pub use stale_workload::StaleWorkload;
 
 #[cfg(test)]

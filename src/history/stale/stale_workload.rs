@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::change::{Cause, Change};
+use super::cause::{Cause, Reason};
+use super::change::Change;
 use super::owners::Owners;
 use crate::history::checks::Severity;
 use crate::workload::sources::{Source, Via};
@@ -17,6 +18,10 @@ pub struct StaleWorkload<'a> {
     pub workload: &'a WorkloadRef,
     pub source: Option<&'a Source>,
     pub since: Timestamp,
+    pub evidence: Evidence,
+    /// The keys that the pods hold and that may have changed, if that is known of every pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keys: Option<BTreeSet<String>>,
     pub via: BTreeSet<Via>,
     /// The names of the stale pods.
     pub pods: BTreeSet<&'a str>,
@@ -27,6 +32,19 @@ pub struct StaleWorkload<'a> {
     /// The workloads to restart so as to replace those pods.
     #[serde(skip)]
     pub restartable: BTreeSet<&'a WorkloadRef>,
+    /// New pods would get the old value too.
+    #[serde(skip)]
+    pub outlasts_a_restart: bool,
+    #[serde(skip)]
+    reason: Reason,
+}
+
+/// Where the time comes from.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Evidence {
+    Given,
+    Estimated,
 }
 
 /// Owners of a whole cluster have pods in several namespaces.
@@ -51,23 +69,27 @@ impl<'a> StaleWorkload<'a> {
                 let source = cause.read.map(|read| &read.source);
                 let line = lines
                     .entry((identity(workload), source))
-                    .or_insert_with(|| Self::empty(workload, source, cause.since));
+                    .or_insert_with(|| Self::empty(workload, source, &cause));
                 line.add(pod, cause, owners);
             }
         }
         let mut lines: Vec<_> = lines.into_values().collect();
         for line in &mut lines {
             line.total = totals[&identity(line.workload)];
-            line.message = line.describe(change);
+            line.message = line.describe();
         }
         lines
     }
 
-    fn empty(workload: &'a WorkloadRef, source: Option<&'a Source>, since: Timestamp) -> Self {
+    fn empty(workload: &'a WorkloadRef, source: Option<&'a Source>, cause: &Cause) -> Self {
         Self {
             workload,
             source,
-            since,
+            since: cause.since,
+            evidence: Evidence::Given,
+            keys: Some(BTreeSet::new()),
+            outlasts_a_restart: false,
+            reason: cause.reason,
             via: BTreeSet::new(),
             pods: BTreeSet::new(),
             total: 0,
@@ -85,27 +107,52 @@ impl<'a> StaleWorkload<'a> {
         if !cause.is_refreshed {
             self.severity = Severity::Problem;
         }
+        (self.reason, self.since) = (self.reason, self.since).max((cause.reason, cause.since));
+        if self.reason != Reason::Given {
+            self.evidence = Evidence::Estimated;
+        }
+        self.outlasts_a_restart |= cause.outlasts_a_restart;
+        match &mut self.keys {
+            Some(keys) if !cause.keys.is_empty() => keys.extend(cause.keys),
+            _ => self.keys = None,
+        }
     }
 
-    fn describe(&self, change: &Change) -> String {
+    fn describe(&self) -> String {
         let pods = format!("{} of {}", self.pods.len(), count(self.total, "pod"));
         let since = self.since;
         let Some(source) = self.source else {
             return format!("{pods} started before {since}.");
         };
         let ways: Vec<&str> = self.via.iter().map(Into::into).collect();
-        let ways = ways.join(", ");
-        let fact = match change.since {
-            Some(_) => format!("{pods} read {source} (via {ways}) and started before {since}."),
-            None => {
-                format!("{pods} started before {source} (via {ways}) was last written, at {since}.")
-            }
-        };
-        match self.severity {
-            Severity::Problem => fact,
-            Severity::Info => format!(
-                "{fact} The kubelet refreshes the files, but the program may not read them again."
+        let source = format!("{source} (via {})", ways.join(", "));
+        let mut message = match self.reason {
+            Reason::Given => format!("{pods} read {source} and started before {since}."),
+            Reason::SameSecond => format!(
+                "{pods} started in the very second in which {source} was last written, at {since}, and may have the \
+                 value from before."
             ),
+            Reason::Written => {
+                format!("{pods} started before {source} was last written, at {since}.")
+            }
+            Reason::WrittenWithLabels => format!(
+                "{pods} started before {source} was last written, at {since}. Its writer also owns labels or \
+                 annotations, so only those may have changed. The monitor can tell."
+            ),
+            Reason::Untimed => format!(
+                "{pods} started before {source} was last written, some time after {since}. That write left no time, as \
+                 when a key is deleted or Flux takes over a change."
+            ),
+            Reason::OldCopy => format!(
+                "{pods} may have the value that {source} had before it was created again, at {since}."
+            ),
+        };
+        if self.outlasts_a_restart {
+            message += " It is immutable, and a kubelet keeps its old copy while any pod on the node names it.";
         }
+        if self.severity == Severity::Info {
+            message += " The kubelet refreshes the files, but the program may not read them again.";
+        }
+        message
     }
 }

@@ -5,6 +5,6 @@ mod health;
 mod restart_plan;
 mod rollout_status;
 mod rotation;
-mod scene;
+pub(super) mod scene;
 mod schedule;
 mod stalled;

@@ -142,17 +142,22 @@ impl Scene {
     }
 
     /// The workload comes first.
-    pub fn summaries(&self) -> Vec<Summary> {
+    pub fn objects(&self) -> Vec<Value> {
         let revisions = (1..=self.revisions.len()).map(|number| self.revision_object(number));
         let pods = self
             .pods
             .iter()
             .enumerate()
             .map(|(index, pod)| self.pod_object(index, pod));
-        let objects = [self.workload_object()]
+        [self.workload_object()]
             .into_iter()
             .chain(revisions)
-            .chain(pods);
+            .chain(pods)
+            .collect()
+    }
+
+    /// In the same order.
+    pub fn summaries(&self) -> Vec<Summary> {
         let summarise = |object: Value| {
             let json = object.to_string();
             let object = Object::parse(&json).unwrap();
@@ -163,7 +168,7 @@ impl Scene {
             )
             .unwrap()
         };
-        objects.map(summarise).collect()
+        self.objects().into_iter().map(summarise).collect()
     }
 
     fn count_active(&self, is_counted: impl Fn(&ScenePod) -> bool) -> usize {

@@ -17,7 +17,7 @@ use super::markers::{MarkerValue, Markers};
 use super::object::{Object, OwnerReference};
 use super::reference::WorkloadRef;
 use super::revision::REVISION_HASH;
-use super::sources::SourceRead;
+use super::sources::{Reloads, SourceRead};
 use super::unreadable::Unreadable;
 
 #[derive(Debug, Clone)]
@@ -36,7 +36,11 @@ pub struct Pod {
     /// Empty until it is scheduled.
     pub node: String,
     pub reads: Vec<SourceRead>,
+    pub reloads: Option<Box<Reloads>>,
     pub created: Option<Timestamp>,
+    /// Its `resourceVersion`, and the latest time at which it is known to have been written.
+    pub version: Option<u64>,
+    pub updated: Option<Timestamp>,
     /// The earliest start of its containers. None while no container has started.
     pub started: Option<Timestamp>,
     /// When it last became ready or a container last started, by its node's clock.
@@ -83,7 +87,10 @@ impl Pod {
             markers: MarkerValue::in_pod(object, markers)?,
             node: spec.node().to_owned(),
             reads: spec.reads(|container, role| status.start_of(container, role, created)),
+            reloads: Reloads::of(object),
             created,
+            version: object.version_number(),
+            updated: object.last_written(),
             started: starts.min(),
             ready_since: status.ready_since(),
             trouble: status.trouble(),
@@ -100,6 +107,11 @@ impl Pod {
 
     pub fn namespace(&self) -> &str {
         &self.reference.namespace
+    }
+
+    /// The number at the end of the name of a StatefulSet's pod.
+    pub fn ordinal(&self) -> Option<u64> {
+        self.name().rsplit_once('-')?.1.parse().ok()
     }
 
     pub fn is_ready(&self) -> bool {

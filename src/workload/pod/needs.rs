@@ -38,6 +38,14 @@ impl PodNeeds {
         })
     }
 
+    /// A ControllerRevision holds the template in a patch, and a ReplicaSet as a workload does.
+    pub fn of_revision(revision: &Object) -> Result<Self, Unreadable> {
+        match revision.data {
+            Some(patch) => Self::of_template_in(&patch.parse_map()?),
+            None => Self::of_template_in(revision),
+        }
+    }
+
     /// The first of a node's taints that keeps a DaemonSet's new pod off that node.
     pub fn barring_taint<'t>(&self, taints: &'t [Taint]) -> Option<&'t Taint> {
         taints.iter().find(|taint| {

@@ -71,6 +71,7 @@ struct Reference<'a> {
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Item<'a> {
     key: Text<'a>,
+    path: Option<Text<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -136,11 +137,12 @@ impl<'a> Spec<'a> {
         let mut reads = Vec::new();
         for (container, role) in self.all_containers() {
             let started = start_of(container, role);
-            for ((kind, reference), via) in self.references_of(container) {
+            for ((kind, reference), via, mounted_key) in self.references_of(container) {
                 let name = or_empty(&reference.name).to_owned();
                 let read = SourceRead {
                     source: Source { kind, name },
                     keys: reference.keys(),
+                    mounted_key,
                     via: if role == Role::Init { Via::Init } else { via },
                     is_optional: reference.optional == Some(true),
                     started,
@@ -152,13 +154,25 @@ impl<'a> Spec<'a> {
         reads
     }
 
-    fn references_of<'s>(&'s self, container: &'s Container<'a>) -> Vec<(Named<'s, 'a>, Via)> {
+    /// Each with the way in which it is read, and the key that a `subPath` picks.
+    fn references_of<'s>(
+        &'s self,
+        container: &'s Container<'a>,
+    ) -> Vec<(Named<'s, 'a>, Via, Option<String>)> {
         let mut references = Vec::new();
-        references.extend(container.env_references().map(|it| (it, Via::Env)));
+        references.extend(container.env_references().map(|it| (it, Via::Env, None)));
         for mount in container.volume_mounts.iter().flatten() {
             let mut volumes = self.volumes.iter().flatten();
-            if let Some(volume) = volumes.find(|it| it.name == mount.name) {
-                references.extend(volume.references().map(|it| (it, mount.via())));
+            let Some(volume) = volumes.find(|it| it.name == mount.name) else {
+                continue;
+            };
+            for (kind, reference) in volume.references() {
+                // Among the sources of a projected volume, the file may be another's.
+                let key = match volume.projected {
+                    None => reference.key_at(or_empty(&mount.sub_path)),
+                    Some(_) => None,
+                };
+                references.push(((kind, reference), mount.via(), key));
             }
         }
         references
@@ -189,6 +203,19 @@ impl<'a> Container<'a> {
 }
 
 impl Reference<'_> {
+    /// The key whose file has this path in the volume. None for a folder, and for a path that is no plain key.
+    fn key_at(&self, path: &str) -> Option<String> {
+        match self.items.as_deref() {
+            None | Some([]) if matches!(path, "" | ".") || path.contains('/') => None,
+            None | Some([]) if path.starts_with("..") => None,
+            None | Some([]) => Some(path.to_owned()),
+            Some(items) => {
+                let item = items.iter().find(|it| it.path.as_deref() == Some(path))?;
+                Some(item.key.to_string())
+            }
+        }
+    }
+
     fn keys(&self) -> Vec<String> {
         let items = self.items.iter().flatten().map(|item| &item.key);
         items.chain(&self.key).map(|key| key.to_string()).collect()

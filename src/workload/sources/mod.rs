@@ -1,9 +1,9 @@
-//! The Secrets and ConfigMaps that a pod reads, which are called its sources, and when each was last written.
+//! The Secrets and ConfigMaps that a pod reads, which are called its sources, and what their metadata tells.
 
-mod keys;
-mod last_write;
+mod metadata;
+mod reloads;
 mod source;
 
-pub use keys::keys_in_managed_fields;
-pub use last_write::LastWrite;
+pub use metadata::{SourceMetadata, Writer};
+pub use reloads::{RELOADS, Reloads};
 pub use source::{Source, SourceKind, SourceRead, Via};

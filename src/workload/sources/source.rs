@@ -41,6 +41,8 @@ pub struct SourceRead {
     pub source: Source,
     /// The keys that it names. With none, it reads the whole source.
     pub keys: Vec<String>,
+    /// The one key that a `subPath` picks from the volume.
+    pub mounted_key: Option<String>,
     pub via: Via,
     pub is_optional: bool,
     /// When the container started. None for one that does not run, and so will read the source afresh.
@@ -48,11 +50,20 @@ pub struct SourceRead {
 }
 
 impl SourceRead {
+    /// The keys whose values the container gets. With none, all of them.
+    pub fn keys_held(&self) -> &[String] {
+        match &self.mounted_key {
+            Some(key) => std::slice::from_ref(key),
+            None => &self.keys,
+        }
+    }
+
     /// Joins it with a read that differs only in its keys, since dozens of variables often come from one Secret.
     pub fn add_to(self, reads: &mut Vec<Self>) {
         let is_alike = |other: &&mut Self| {
             other.source == self.source
                 && other.via == self.via
+                && other.mounted_key == self.mounted_key
                 && other.is_optional == self.is_optional
                 && other.started == self.started
                 && other.keys.is_empty() == self.keys.is_empty()

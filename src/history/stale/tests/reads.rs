@@ -1,77 +1,13 @@
-use jiff::Timestamp;
+//! Which containers hold something from a source, and under which owner their pods are listed.
+
 use serde_json::{Value, json};
 
-use super::{Change, Owners, StaleWorkload};
-use crate::workload::markers::Markers;
-use crate::workload::sources::{LastWrite, Source};
-use crate::workload::{Object, Pod, WorkloadRef};
-
-const CREATED: &str = "2026-03-01T00:00:00Z";
-const BEFORE: &str = "2026-03-02T08:00:00Z";
-const WRITTEN: &str = "2026-03-02T09:00:00Z";
-const AFTER: &str = "2026-03-02T10:00:00Z";
-
-fn time(text: &str) -> Timestamp {
-    text.parse().unwrap()
-}
-
-fn db() -> Source {
-    "secret/db".parse().unwrap()
-}
-
-fn running(since: &str) -> Value {
-    json!({"running": {"startedAt": since}})
-}
-
-fn from_db() -> Value {
-    json!({"envFrom": [{"secretRef": {"name": "db"}}]})
-}
-
-/// A pod with one container in `list`, in this state, and with the volume `files`.
-fn pod_json(list: &str, mut container: Value, state: Value, mut volume: Value) -> Value {
-    container["name"] = json!("app");
-    volume["name"] = json!("files");
-    let statuses = format!("{}Statuses", list.trim_end_matches('s'));
-    json!({
-        "metadata": {"name": "web-1", "namespace": "shop", "uid": "web-1", "creationTimestamp": BEFORE},
-        "spec": {list: [container], "volumes": [volume]},
-        "status": {"phase": "Running", statuses: [{"name": "app", "state": state}]},
-    })
-}
-
-fn reader(since: &str) -> Value {
-    pod_json("containers", from_db(), running(since), json!({}))
-}
-
-fn parse(pods: &[Value]) -> Vec<Pod> {
-    let read = |json: String| Pod::read(&Object::parse(&json).unwrap(), &Markers::default());
-    let pods = pods.iter().map(|pod| read(pod.to_string()).unwrap());
-    pods.filter(|pod| !pod.is_finished).collect()
-}
-
-fn last_write(created: &str, managed_fields: Value) -> LastWrite {
-    let metadata = json!({"creationTimestamp": created, "managedFields": managed_fields});
-    LastWrite::of(&Object::parse(&json!({ "metadata": metadata }).to_string()).unwrap()).unwrap()
-}
-
-fn entry(time: &str, field: &str) -> Value {
-    json!({"time": time, "fieldsV1": {field: {}}})
-}
-
-fn rotation(sources: Vec<Source>) -> Change {
-    let mut change = Change::new(sources, None);
-    let write = last_write(CREATED, json!([entry(WRITTEN, "f:data")]));
-    change.add_source("shop", db(), write);
-    change
-}
-
-fn lines(change: &Change, pods: &[Value], owners: &Owners) -> Value {
-    json!(StaleWorkload::find_all(change, &parse(pods), owners))
-}
-
-fn first_line(change: &Change, pod: Value) -> Value {
-    lines(change, &[pod], &Owners::default())[0].clone()
-}
+use super::setting::{
+    AFTER, BEFORE, CREATED, WRITTEN, db, entry, first_line, from_db, lines, metadata, parse,
+    pod_json, reader, rotation, running, time,
+};
+use crate::history::stale::{Change, Owner, Owners};
+use crate::workload::{Object, WorkloadRef};
 
 #[test]
 fn every_way_to_read_a_source_is_followed() {
@@ -122,7 +58,6 @@ fn each_container_is_judged_by_its_own_start() {
     sidecar["restartPolicy"] = json!("Always");
     for (list, container, state, via) in [
         ("containers", &plain, running(BEFORE), json!("env")),
-        ("containers", &plain, running(WRITTEN), Value::Null),
         ("containers", &plain, running(AFTER), Value::Null),
         ("containers", &plain, json!({"running": {}}), json!("env")),
         ("containers", &plain, waiting.clone(), Value::Null),
@@ -161,39 +96,52 @@ fn a_pod_with_no_container_status_is_judged_by_its_phase() {
 }
 
 #[test]
-fn the_last_write_is_that_of_the_newest_owner_of_data() {
-    let older = entry(BEFORE, "f:data");
-    for (managed_fields, expected) in [
-        (json!([entry(WRITTEN, "f:data"), older]), Some(WRITTEN)),
-        (
-            json!([older, entry(WRITTEN, "f:binaryData")]),
-            Some(WRITTEN),
-        ),
-        (json!([entry(WRITTEN, "f:stringData")]), Some(WRITTEN)),
-        (json!([older, entry(AFTER, "f:metadata")]), Some(BEFORE)),
-        (json!([entry(AFTER, "f:type")]), Some(CREATED)),
-        (
-            json!([entry("2020-01-01T00:00:00Z", "f:data")]),
-            Some(CREATED),
-        ),
-        (json!([older, {"fieldsV1": {"f:data": {}}}]), None),
-        (Value::Null, None),
+fn a_whole_volume_is_never_stale_for_a_program_that_reloads_it() {
+    let secret = json!({"secret": {"secretName": "db"}});
+    let whole = json!({"volumeMounts": [{"name": "files"}]});
+    let part = json!({"volumeMounts": [{"name": "files", "subPath": "a"}]});
+    for (annotation, container, has_old_copy, is_stale) in [
+        ("secret/db", &whole, false, false),
+        (" configmap/app, Secret/DB,\n", &whole, false, false),
+        ("configmap/db", &whole, false, true),
+        ("db", &whole, false, true),
+        ("secret/db", &part, false, true),
+        ("secret/db", &from_db(), false, true),
+        ("secret/db", &whole, true, true),
     ] {
-        let write = last_write(CREATED, managed_fields.clone());
-        assert_eq!(write.time, expected.map(time), "{managed_fields}");
+        let mut pod = pod_json(
+            "containers",
+            container.clone(),
+            running(BEFORE),
+            secret.clone(),
+        );
+        pod["metadata"]["annotations"] = json!({"rollout-guard.dev/reloads": annotation});
+        let (pods, owners) = (parse(std::slice::from_ref(&pod)), Owners::default());
+        let mut change = rotation(vec![db()]);
+        change.note_reloads(&pods, &owners);
+        if has_old_copy {
+            let known = change.source_mut("shop", &db()).unwrap();
+            known.old_copies.nodes.insert(String::new());
+        }
+        assert_eq!(
+            !first_line(&change, pod).is_null(),
+            is_stale,
+            "{annotation} {container}"
+        );
+        assert_eq!(
+            owners.mistakes_in_reloads(&pods).is_empty(),
+            annotation != "db"
+        );
     }
 }
 
 #[test]
-fn the_volume_of_a_replaced_immutable_source_is_a_problem_in_a_sweep() {
-    let mount = json!({"volumeMounts": [{"name": "files"}]});
-    let volume = json!({"secret": {"secretName": "db"}});
-    let pod = pod_json("containers", mount, running(BEFORE), volume);
-    let fields = json!([entry(WRITTEN, "f:data"), entry(WRITTEN, "f:immutable")]);
-    for (created, severity) in [(WRITTEN, "problem"), (CREATED, "info")] {
-        let mut sweep = Change::default();
-        sweep.add_source("shop", db(), last_write(created, fields.clone()));
-        assert_eq!(first_line(&sweep, pod.clone())["severity"], severity);
+fn a_start_in_the_second_of_an_update_is_stale_and_in_that_of_the_creation_is_not() {
+    for (created, is_stale) in [(CREATED, true), (WRITTEN, false)] {
+        let mut change = Change::new(vec![db()], None);
+        let fields = json!([entry(WRITTEN, "f:data")]);
+        change.add_source("shop", db(), metadata(created, fields));
+        assert_eq!(!first_line(&change, reader(WRITTEN)).is_null(), is_stale);
     }
 }
 
@@ -203,13 +151,8 @@ fn what_cannot_be_judged_is_named() {
     optional["spec"]["containers"][0]["envFrom"][0]["secretRef"]["optional"] = json!(true);
     let waiting = pod_json("containers", from_db(), json!({"waiting": {}}), json!({}));
     let (nothing, mut cleared, mut elsewhere) = Default::default();
-    Change::add_source(&mut cleared, "shop", db(), last_write(CREATED, Value::Null));
-    Change::add_source(
-        &mut elsewhere,
-        "bank",
-        db(),
-        last_write(CREATED, Value::Null),
-    );
+    Change::add_source(&mut cleared, "shop", db(), metadata(CREATED, Value::Null));
+    Change::add_source(&mut elsewhere, "bank", db(), metadata(CREATED, Value::Null));
     let given_time = Change::new(vec![db()], Some(time(WRITTEN)));
     for (change, pod, gap) in [
         (&nothing, reader(BEFORE), Some("is not found")),
@@ -222,10 +165,6 @@ fn what_cannot_be_judged_is_named() {
         let gaps = change.gaps(&parse(&[pod]));
         assert_eq!(gaps.len(), gap.iter().len(), "{gaps:?}");
         assert!(gaps.iter().zip(gap).all(|(it, gap)| it.contains(gap)));
-    }
-    for (started, is_tied) in [(BEFORE, false), (WRITTEN, true), (AFTER, false)] {
-        let pod = &parse(&[reader(started)])[0];
-        assert_eq!(rotation(vec![db()]).is_too_close_to_call(pod), is_tied);
     }
 }
 
@@ -260,7 +199,8 @@ fn pods_are_grouped_under_the_topmost_owner_that_was_read() {
         ("deployment", &resource, "Deployment", 2),
         ("resource", &resource, "Shop", 2),
     ] {
-        owners.add(uid, Some(controller.clone()));
+        let object = owned(uid, BEFORE, controller).to_string();
+        owners.add(uid, Owner::of(&Object::parse(&object).unwrap()));
         let line = &lines(&change, &pods, &owners)[0];
         assert_eq!(line["workload"]["kind"], kind);
         assert_eq!(

@@ -1,0 +1,249 @@
+//! The nodes whose kubelet may still hand out an immutable source that has been deleted and created again.
+//!
+//! A kubelet keeps its copy while any pod on the node names the source. The pods from before may be long gone, so this
+//! looks for workloads that have read the source, with no break, since before its creation.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use jiff::Timestamp;
+
+use crate::workload::kinds::PodIdentity;
+use crate::workload::sources::{Source, SourceRead};
+use crate::workload::{
+    ApiKind, Object, Pod, PodNeeds, Revision, Unreadable, Workload, WorkloadRef, marker_time,
+};
+
+/// kustomize ends a name with ten of these, made from the content. The same name then means the same value.
+const CONTENT_HASH_DIGITS: &str = "2456789bcdfghkmt";
+const CONTENT_HASH_LENGTH: usize = 10;
+
+/// The workloads and revisions that could be read.
+#[derive(Default)]
+pub struct Pasts {
+    /// By kind, namespace and name.
+    workloads: HashMap<(&'static str, String, String), Workload>,
+    /// By the id of their workload.
+    templates: HashMap<String, Vec<PastTemplate>>,
+}
+
+pub struct PastTemplate {
+    revision: Revision,
+    sources: Vec<Source>,
+    /// For an empty ReplicaSet, this is when its last pod went.
+    last_written: Option<Timestamp>,
+}
+
+#[derive(Debug, Default)]
+pub struct OldCopies {
+    pub nodes: BTreeSet<String>,
+    /// The workloads that have run since before the creation, and whose revisions of that time are gone.
+    pub undecided: BTreeSet<WorkloadRef>,
+}
+
+/// One workload's pods that read the source.
+struct Readers<'a> {
+    source: &'a Source,
+    created: Timestamp,
+    workload: &'a Workload,
+    templates: &'a [PastTemplate],
+    pods: Vec<&'a Pod>,
+}
+
+#[derive(PartialEq)]
+enum EarlierUse {
+    Yes,
+    No,
+    Unknown,
+}
+
+impl PastTemplate {
+    pub fn of(revision: Revision, object: &Object) -> Result<Self, Unreadable> {
+        let reads = PodNeeds::of_revision(object)?.reads;
+        Ok(Self {
+            revision,
+            sources: reads.into_iter().map(|read| read.source).collect(),
+            last_written: object.last_written(),
+        })
+    }
+}
+
+impl Pasts {
+    pub fn add_workload(&mut self, workload: Workload) {
+        let WorkloadRef {
+            namespace, name, ..
+        } = workload.reference.clone();
+        self.workloads
+            .insert((workload.kind.api.name, namespace, name), workload);
+    }
+
+    pub fn add_template(&mut self, template: PastTemplate) {
+        if let Some(owner) = template.revision.owner.clone() {
+            self.templates.entry(owner).or_default().push(template);
+        }
+    }
+
+    /// Without their revisions, nothing can be said of the workloads that have this kind of them.
+    pub fn forget_workloads_with(&mut self, revisions: ApiKind) {
+        self.workloads
+            .retain(|_, it| it.kind.revisions != revisions);
+    }
+
+    fn workload_of(&self, pod: &Pod) -> Option<&Workload> {
+        let (kind, name) = pod.workload.clone()?;
+        self.workloads
+            .get(&(kind.api.name, pod.namespace().to_owned(), name))
+    }
+}
+
+impl OldCopies {
+    /// `pods` are those that read the source, which was `created` at this time.
+    pub fn find(source: &Source, created: Timestamp, pods: &[&Pod], pasts: &Pasts) -> Self {
+        let mut found = Self::default();
+        let mut by_workload = BTreeMap::new();
+        for pod in pods {
+            if reads_of(pod, source).any(|read| read.started.is_some_and(|it| it < created)) {
+                found.nodes.insert(pod.node.clone());
+            }
+            if let Some(workload) = pasts.workload_of(pod) {
+                let readers = by_workload.entry(&workload.id).or_insert_with(|| Readers {
+                    source,
+                    created,
+                    workload,
+                    templates: pasts.templates.get(&workload.id).map_or(&[], Vec::as_slice),
+                    pods: Vec::new(),
+                });
+                readers.pods.push(*pod);
+            }
+        }
+        if is_named_after_its_content(source) {
+            return found;
+        }
+        by_workload.retain(|_, readers| readers.earlier_use() != EarlierUse::No);
+        for readers in by_workload.values() {
+            if !readers.may_have_had_no_break(by_workload.values()) {
+                continue;
+            }
+            if readers.earlier_use() == EarlierUse::Yes {
+                let nodes = readers.pods.iter().map(|pod| pod.node.clone());
+                found.nodes.extend(nodes);
+            } else {
+                found.undecided.insert(readers.workload.reference.clone());
+            }
+        }
+        found
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty() && self.undecided.is_empty()
+    }
+}
+
+fn reads_of<'p>(pod: &'p Pod, source: &Source) -> impl Iterator<Item = &'p SourceRead> {
+    pod.reads.iter().filter(move |read| read.source == *source)
+}
+
+fn is_named_after_its_content(source: &Source) -> bool {
+    source.name.rsplit_once('-').is_some_and(|(_, hash)| {
+        hash.len() == CONTENT_HASH_LENGTH && hash.chars().all(|c| CONTENT_HASH_DIGITS.contains(c))
+    })
+}
+
+impl Readers<'_> {
+    /// Whether the workload's pods were reading a source of this name when the present one was created.
+    fn earlier_use(&self) -> EarlierUse {
+        let created = Some(self.created);
+        if self.workload.created >= created || self.pods.iter().any(|pod| self.has_waited(pod)) {
+            return EarlierUse::No;
+        }
+        let names_it = |template: &PastTemplate| template.sources.contains(self.source);
+        let mut earlier = Vec::from_iter(self.templates);
+        earlier.retain(|template| template.revision.created < created);
+        if earlier.is_empty() {
+            return match self.templates {
+                all if !all.iter().all(names_it) => EarlierUse::No,
+                [_, ..] if self.has_a_restart_marker_since() => EarlierUse::Yes,
+                _ => EarlierUse::Unknown,
+            };
+        }
+        // A release that brings a new name waits for that source, while the release before it keeps running.
+        let was_running_without_it = |template: &&PastTemplate| {
+            !names_it(template) && (template.revision.pods > 0 || template.last_written >= created)
+        };
+        if earlier.iter().any(|it| names_it(it)) && !earlier.iter().any(was_running_without_it) {
+            EarlierUse::Yes
+        } else {
+            EarlierUse::No
+        }
+    }
+
+    /// With an old copy on its node, a pod would have started without waiting for the source.
+    fn has_waited(&self, pod: &Pod) -> bool {
+        let came_after_it =
+            |read: &SourceRead| !read.is_optional && read.started >= Some(self.created);
+        pod.is_older_than(self.created)
+            && pod.ended_containers.is_empty()
+            && reads_of(pod, self.source).all(came_after_it)
+    }
+
+    /// Whether its old and new pods may have overlapped on a node, with each other or with those of the `others`.
+    fn may_have_had_no_break<'r>(&'r self, mut others: impl Iterator<Item = &'r Self>) -> bool {
+        if self.tells_its_breaks() {
+            let since = self.workload.available_since;
+            return since.is_some_and(|since| since <= self.created);
+        }
+        // Two workloads that replace their pods at different times keep the copy alive for each other.
+        let has_a_neighbour = others.any(|other| {
+            other.workload.id != self.workload.id
+                && !other.tells_its_breaks()
+                && other.shares_a_node_with(self)
+        });
+        let overlaps = match self.workload.kind.pod_identity {
+            PodIdentity::Ordinal if !self.has_started_from_zero() => return true,
+            PodIdentity::Ordinal => false,
+            PodIdentity::Node => self.workload.plan.pods_down_at_once == 0,
+            PodIdentity::Nothing => true,
+        };
+        (overlaps || has_a_neighbour) && self.has_rolled_since()
+    }
+
+    /// A Deployment stays `Available` through a rolling update, and not through a scale to zero and back.
+    fn tells_its_breaks(&self) -> bool {
+        let kind = self.workload.kind;
+        kind.pod_identity == PodIdentity::Nothing && !kind.restarts_by_eviction()
+    }
+
+    fn shares_a_node_with(&self, other: &Self) -> bool {
+        let nodes = BTreeSet::from_iter(self.pods.iter().map(|pod| &pod.node));
+        other.pods.iter().any(|pod| nodes.contains(&pod.node))
+    }
+
+    /// A StatefulSet starts its pods from the lowest ordinal up, and replaces them from the highest down.
+    fn has_started_from_zero(&self) -> bool {
+        let mut pods = self.pods.clone();
+        pods.sort_by_key(|pod| pod.ordinal());
+        pods.is_sorted_by_key(|pod| pod.created)
+    }
+
+    fn has_rolled_since(&self) -> bool {
+        let is_new = |template: &PastTemplate| template.revision.created >= Some(self.created);
+        self.templates.iter().any(is_new) || self.has_a_restart_marker_since()
+    }
+
+    fn has_a_restart_marker_since(&self) -> bool {
+        let Workload {
+            template,
+            restart_fields,
+            ..
+        } = self.workload;
+        let mut markers = template.markers.iter().chain(restart_fields);
+        markers.any(|marker| marker_time(&marker.value) >= Some(self.created))
+    }
+}
+
+/// Whole sentences.
+pub fn way_past_an_old_copy(source: &Source) -> String {
+    format!(
+        "Create {source} under a new name, and point the pod template at that. Or stop all of its readers, \
+         and start them again only when kubectl lists none of their pods, not even as Completed."
+    )
+}

@@ -1,0 +1,4 @@
+mod estimate;
+mod old_copy;
+mod reads;
+mod setting;
