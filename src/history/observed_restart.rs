@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use super::workload_history::WorkloadHistory;
-use crate::workload::markers::{HIDDEN, Location, MarkerValue, marker_change};
+use crate::workload::markers::{Location, MarkerValue, is_same_second, marker_change};
 use crate::workload::{Pod, marker_time};
 
 pub struct ObservedRestart {
@@ -92,6 +92,11 @@ impl ObservedRestart {
 
     fn is_lost(&self, history: &WorkloadHistory, now: Timestamp) -> bool {
         let current = history.counterpart(&self.marker);
+        let is_the_same_restart = self.marker.location == Location::Field
+            && current.is_some_and(|it| is_same_second(&it.value, &self.marker.value));
+        if is_the_same_restart {
+            return false;
+        }
         if self.is_ours {
             return current != Some(&self.marker);
         }
@@ -104,15 +109,15 @@ impl ObservedRestart {
     }
 
     pub(super) fn describe(&self) -> String {
-        let MarkerValue { location, key, .. } = &self.marker;
+        let MarkerValue { location, key, value } = &self.marker;
         let holder = if *location == Location::Field {
             "workload"
         } else {
             "template"
         };
-        match self.marker.shown() {
-            HIDDEN => format!("A restart was undone: the {holder} has lost its {key}."),
-            value => format!("The restart of {value} was undone: the {holder} has lost its {key}."),
+        if self.marker.is_hidden() {
+            return format!("A restart was undone: the {holder} has lost its {key}.");
         }
+        format!("The restart of {value} was undone: the {holder} has lost its {key}.")
     }
 }

@@ -9,7 +9,7 @@ use super::observed_restart::ObservedRestart;
 use super::pod_names::{in_words, names_of};
 use super::pods_in_the_way::PodsInTheWay;
 use super::workload_history::WorkloadHistory;
-use crate::workload::kinds::{Command, Failure};
+use crate::workload::kinds::Failure;
 use crate::workload::markers::MarkerValue;
 use crate::workload::text::count;
 use crate::workload::{Pod, marker_time};
@@ -275,7 +275,7 @@ fn ending_of(
             Ending::Paused,
             format!(
                 "It is paused{held}. To go on, run: {}",
-                workload.command(Command::Resume)
+                workload.command(plan.unpausing())
             ),
         ));
     }

@@ -14,7 +14,7 @@ use super::offender::Offender;
 use super::rules::{self, Loss, Rule, Update};
 use super::write::{RELEASE_MANAGER, Write};
 use crate::workload::Unreadable;
-use crate::workload::markers::{HIDDEN, Markers};
+use crate::workload::markers;
 use crate::workload::opt_out::OptOut;
 use crate::workload::text::clip;
 
@@ -188,8 +188,5 @@ impl OptOutState {
 /// A value as a finding has it.
 fn shown(loss: &Loss, value: &Option<Cow<str>>) -> Option<String> {
     let value = value.as_deref()?;
-    if !value.is_empty() && Markers::is_hidden(loss.slot.location, &loss.slot.key) {
-        return Some(HIDDEN.to_owned());
-    }
-    Some(clip(value))
+    Some(clip(markers::shown(loss.slot.location, &loss.slot.key, value)))
 }

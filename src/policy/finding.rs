@@ -11,7 +11,7 @@ use super::mode::{Action, Mode};
 use super::offender::{Evidence, Offender};
 use super::rules::{self, Rule};
 use crate::workload::WorkloadRef;
-use crate::workload::markers::{Change, Location};
+use crate::workload::markers::{Change, Location, shown};
 use crate::workload::text::clip;
 
 /// The `reportingController` of the guard's Events.
@@ -78,8 +78,13 @@ impl<'de> Deserialize<'de> for Finding {
             location,
             violation,
         } = Stored::deserialize(source)?;
+        let location = location.unwrap_or(finding.rule.usual_location);
+        // Stored findings may hold hashes of Secrets.
+        let hide = |value: &str| shown(location, &finding.key, value).to_owned();
         Ok(Self {
-            location: location.unwrap_or(finding.rule.usual_location),
+            location,
+            old: finding.old.as_deref().map(hide),
+            new: finding.new.as_deref().map(hide),
             violation: violation.unwrap_or_else(|| finding.looks_like_a_violation()),
             ..finding
         })

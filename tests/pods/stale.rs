@@ -48,7 +48,8 @@ const NEW: &str = "bmV3";
 fn a_write_that_leaves_no_time_makes_the_pods_from_before_it_stale() {
     let cluster = RealCluster::start();
     let flux = "kustomize-controller";
-    apply_as(&cluster, flux, json!({"password": OLD, "token": OLD}));
+    let keys = json!({"user": OLD, "password": OLD, "token": OLD});
+    apply_as(&cluster, flux, keys);
     let web = cluster.deploy("Deployment", "web", reading_all_of_db());
     web.await_ready();
     let token = || {
@@ -71,9 +72,9 @@ fn a_write_that_leaves_no_time_makes_the_pods_from_before_it_stale() {
     let path = "/api/v1/namespaces/shop/secrets/db";
     let mut entry = cluster.api.get(path)["metadata"]["managedFields"][0].take();
     assert_eq!(entry["manager"], flux);
-    entry["fieldsV1"] = json!({"f:data": {"f:password": {}}});
+    entry["fieldsV1"] = json!({"f:data": {"f:user": {}, "f:password": {}}});
     patch_db(&cluster, json!({"metadata": {"managedFields": [entry]}}));
-    apply_as(&cluster, flux, json!({"password": NEW}));
+    apply_as(&cluster, flux, json!({"user": OLD, "password": NEW}));
     web.assert_holds("old");
     assert_eq!(stale_workloads(&cluster, STALE), ["web"]);
     cluster.sh(&format!("{RESTART} --settle 0")).ok();

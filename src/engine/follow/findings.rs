@@ -6,7 +6,6 @@ use crate::engine::findings::RecordedFinding;
 use crate::engine::workload_result::WorkloadResult;
 use crate::history::{ObservedRestart, RevertedMarker, WorkloadHistory};
 use crate::policy::{Effect, Finding};
-use crate::workload::markers::Markers;
 
 /// Oldest first.
 #[derive(Default)]
@@ -43,7 +42,7 @@ impl Findings {
             self.losses()
                 .filter(|it| it.finding.location == marker.location && it.finding.key == marker.key)
         };
-        let is_hidden = Markers::is_hidden(marker.location, &marker.key);
+        let is_hidden = marker.is_hidden();
         let has_the_value = |it: &&RecordedFinding| it.finding.old.as_ref() == Some(&marker.value);
         if !is_hidden && let Some(exact) = of_this_key().rfind(has_the_value) {
             return Some(&exact.finding);

@@ -156,7 +156,7 @@ fn held_on_purpose(rollout: &Rollout) -> Option<Seen> {
     let (cause, fix) = if plan.is_paused {
         (
             "It is paused.".to_owned(),
-            format!("to go on, run: {}", workload.command(Command::Resume)),
+            format!("to go on, run: {}", workload.command(plan.unpausing())),
         )
     } else if plan.is_on_delete {
         let fix = format!(

@@ -4,6 +4,7 @@ use crate::policy::attribution::Attribution;
 use crate::policy::offender::Offender;
 use crate::policy::rules::{Loss, Rule};
 use crate::policy::write::Write;
+use crate::workload::markers::Location;
 
 pub struct Case<'a> {
     pub rule: &'static Rule,
@@ -19,5 +20,12 @@ pub struct Case<'a> {
 impl Case<'_> {
     pub(super) fn manager(&self) -> Option<&str> {
         self.offender.manager.as_deref()
+    }
+
+    pub(super) fn is_reloaders_variable_on_a_rollout(&self) -> bool {
+        let slot = &self.loss.slot;
+        (self.write.group, self.write.kind) == ("argoproj.io", "Rollout")
+            && slot.location == Location::Env
+            && slot.key.starts_with("STAKATER_")
     }
 }

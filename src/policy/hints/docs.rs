@@ -26,6 +26,7 @@ fn signs(row: &Row) -> String {
         Sign::Manager(name) => format!("`{name}`"),
         Sign::ManagerPrefix(prefix) | Sign::ByHand(prefix) => format!("`{prefix}*`"),
         Sign::Undo => "a person's `kubectl rollout undo`".to_owned(),
+        Sign::ReloadedRollout => "the loss of Reloader's variable".to_owned(),
         Sign::OwnerGroup(group) => format!("an owner in `{group}`"),
         Sign::Label(key) => format!("the label `{key}`"),
         Sign::Diff => "[`diff`](diff.md), which has no writer".to_owned(),
@@ -40,6 +41,7 @@ fn loss(when: When) -> &'static str {
         When::Deadline => "a deadline",
         When::Overwritten => "a marker, rewound or blanked",
         When::TemplateAnnotation => "a template annotation",
+        When::Field => "a Rollout's `restartAt`",
         When::Marker => "any marker",
         When::Always => "anything",
     }

@@ -48,6 +48,7 @@ fn find(case: &Case, holds: impl Fn(&Sign) -> bool) -> Option<(&'static Row, &'s
 fn names_the_writer(sign: &Sign, case: &Case) -> bool {
     match (sign, case.manager()) {
         (Sign::Undo, _) => case.attribution.is_undo(case.offender),
+        (Sign::ReloadedRollout, _) => case.is_reloaders_variable_on_a_rollout(),
         (Sign::ByHand(prefix), Some(manager)) => manager.starts_with(prefix),
         (_, Some(manager)) => sign.is_manager(manager),
         (_, None) => false,
@@ -81,6 +82,7 @@ fn fits(when: When, case: &Case) -> bool {
         When::TemplateAnnotation => {
             is_marker && case.loss.slot.location == Location::TemplateAnnotation
         }
+        When::Field => case.loss.slot.location == Location::Field,
         When::Marker => is_marker,
         When::Always => true,
     }

@@ -23,6 +23,8 @@ pub enum Sign {
     ByHand(&'static str),
     /// A person's `kubectl rollout undo`.
     Undo,
+    /// The lost marker is Reloader's variable on an Argo Rollout, whoever wrote.
+    ReloadedRollout,
     /// The API group of the workload's owner.
     OwnerGroup(&'static str),
     /// The key of a label on the workload.
@@ -42,6 +44,8 @@ pub enum When {
     Overwritten,
     /// A marker in the pod template's annotations was lost.
     TemplateAnnotation,
+    /// A Rollout's `restartAt` was lost.
+    Field,
     /// A marker was lost, wherever it lives. Such a fix does not speak of annotations.
     Marker,
     Always,

@@ -3,9 +3,9 @@
 
 use super::row::Row;
 use super::row::Sign::{
-    AnyOwner, Anyone, ByHand, Diff, Label, Manager, ManagerPrefix, OwnerGroup, Undo,
+    AnyOwner, Anyone, ByHand, Diff, Label, Manager, ManagerPrefix, OwnerGroup, ReloadedRollout, Undo,
 };
-use super::row::When::{Always, Deadline, Marker, Overwritten, TemplateAnnotation};
+use super::row::When::{Always, Deadline, Field, Marker, Overwritten, TemplateAnnotation};
 use crate::policy::write::RELEASE_MANAGER;
 
 /// Taking a pinned marker out removes the live marker too. A new template supersedes that loss.
@@ -14,6 +14,22 @@ const UNPIN: &str = "Take the marker out of the manifest, together with a change
 
 /// Among rows that are recognised equally surely, the first wins.
 pub static KNOWN_OFFENDERS: &[Row] = &[
+    Row {
+        writer: "A release of the marker",
+        signs: &[ByHand(RELEASE_MANAGER)],
+        fixes: &[(Marker, "None needed: the marker was let go on purpose.")],
+    },
+    // Before Argo Rollouts 1.9 a Rollout's containers are one value, so no way of applying keeps another's variable.
+    Row {
+        writer: "Any writer of a Rollout",
+        signs: &[ReloadedRollout],
+        fixes: &[(
+            Marker,
+            "Annotate the Rollout with `reloader.stakater.com/rollout-strategy: restart`, so that Reloader sets \
+             restartAt and no variable. Ship that with a change of the pod template such as a new image: on its own, \
+             that write would lose the variable once more.",
+        )],
+    },
     Row {
         writer: "Argo CD",
         signs: &[
@@ -44,6 +60,11 @@ pub static KNOWN_OFFENDERS: &[Row] = &[
         signs: &[Manager("kustomize-controller")],
         fixes: &[
             (Overwritten, UNPIN),
+            (
+                Field,
+                "Restart with `rollout-guard restart --field-manager=flux-client-side-apply`: Flux prunes the fields of \
+                 kubectl's managers, and Argo's plugin has no such flag. That also unblocks a denied Kustomization.",
+            ),
             (
                 Marker,
                 "Restart with kubectl's `--field-manager=flux-client-side-apply`: Flux prunes the fields of kubectl's \
@@ -158,11 +179,6 @@ pub static KNOWN_OFFENDERS: &[Row] = &[
             Marker,
             "Restart with `rollout-guard restart --evict`: OLM writes the ClusterServiceVersion's pod template back.",
         )],
-    },
-    Row {
-        writer: "A release of the marker",
-        signs: &[ByHand(RELEASE_MANAGER)],
-        fixes: &[(Marker, "None needed: the marker was let go on purpose.")],
     },
     Row {
         writer: "A person",

@@ -7,9 +7,10 @@ use std::collections::btree_map::Entry;
 use super::rule::{Loss, Rule, Update};
 use crate::policy::effect::Effect;
 use crate::workload::markers::{
-    AnnotationMap, Change, GuardedValue, HeldMarkers, Location, Markers, Slot, is_same_time,
+    AnnotationMap, Change, GuardedValue, HeldMarkers, Location, Markers, Slot, is_hidden, is_same_second,
     marker_change, mask_of, scheduled_change,
 };
+use crate::workload::kinds::PodIdentity;
 use crate::workload::{Status, Unreadable, kinds};
 
 pub static RULE: Rule = Rule {
@@ -151,14 +152,17 @@ impl<'h, 'a> Versions<'h, 'a> {
     fn is_fresh(&self, update: &Update) -> bool {
         let is_new_restart = |after: &&GuardedValue| {
             let is_over = finished_restart(&after.slot, update)
-                .is_some_and(|done| is_same_time(&done, &after.text));
+                .is_some_and(|done| is_same_second(&done, &after.text));
             !after.text.is_empty() && !self.had_text(after) && !is_over
         };
         self.new.iter().any(is_new_restart)
     }
 
     fn had_text(&self, after: &GuardedValue) -> bool {
-        self.old.iter().any(|before| before.text == after.text)
+        self.old.iter().any(|before| match before.slot.location {
+            Location::Field => is_same_second(&before.text, &after.text),
+            _ => before.text == after.text,
+        })
     }
 }
 
@@ -174,7 +178,7 @@ fn change_of(before: &GuardedValue, after: Option<&str>, update: &Update) -> Opt
         _ => marker_change(&before.text, after, update.now),
     };
     // A hash is no time, whatever it looks like, and a release command would have to print it.
-    if change == Some(Change::Rewound) && Markers::is_hidden(*location, key) {
+    if change == Some(Change::Rewound) && is_hidden(*location, key, &before.text) {
         return None;
     }
     change
@@ -196,7 +200,7 @@ fn effect_of<'a>(
     held: [&HeldMarkers<'a>; 2],
     repaired: &[Slot<'a>],
 ) -> Result<Effect, Unreadable> {
-    if changes_more_than_markers(slot.location, update, held, repaired)? {
+    if has_no_pods(update) || changes_more_than_markers(slot.location, update, held, repaired)? {
         return Ok(Effect::Superseded);
     }
     // A field is lost only while its restart runs, and the object's own annotations make no generation to wait for.
@@ -240,6 +244,20 @@ fn changes_more_than_markers<'a>(
     update
         .new_template
         .differs_from(mask(new), &update.old_template, mask(old))
+}
+
+/// Whether the stored workload neither has nor wants a pod. Every pod to come is then a new one.
+fn has_no_pods(update: &Update) -> bool {
+    let stored = update.write.old;
+    let Ok(status) = Status::of(stored) else {
+        return false;
+    };
+    let kind = kinds::most_like(update.write.kind);
+    let wants_none = match stored.at_dotted("spec.replicas") {
+        Ok(Some(replicas)) => replicas.text() == "0",
+        _ => kind.pod_identity == PodIdentity::Node && status.is_up_to_date_with(stored),
+    };
+    wants_none && status.is_published() && (kind.count_pods)(&status).total == 0
 }
 
 /// Whether the stored status shows no old pod. A status that cannot be read shows nothing.

@@ -58,7 +58,10 @@ type IsTaken<'a> = &'a dyn Fn(&str) -> bool;
 #[derive(Debug, Clone, Copy)]
 pub enum Command {
     Restart,
+    /// Undoes `spec.paused`.
     Resume,
+    /// Ends the pause of a release's step.
+    Promote,
     Undo,
 }
 
@@ -83,6 +86,8 @@ pub struct PodCounts {
 pub struct UpdatePlan {
     pub desired: i64,
     pub is_paused: bool,
+    /// It is paused by a step of its release, and not by `spec.paused`.
+    pub awaits_promotion: bool,
     /// A release waits at a step that ends by itself.
     pub is_in_a_timed_pause: bool,
     /// When the tool that paused it is going to resume it.
@@ -129,6 +134,15 @@ pub struct MaxUnavailable {
 }
 
 impl UpdatePlan {
+    /// What ends its pause. Promoting a Rollout that waits at no step would skip a step.
+    pub fn unpausing(&self) -> Command {
+        if self.awaits_promotion {
+            Command::Promote
+        } else {
+            Command::Resume
+        }
+    }
+
     /// Whether a release stands still until a person acts.
     pub fn is_held(&self) -> bool {
         self.is_paused || self.failure.is_some()

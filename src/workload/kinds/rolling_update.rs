@@ -33,7 +33,7 @@ fn restart_value(now: Timestamp, is_taken: &dyn Fn(&str) -> bool) -> String {
 pub fn kubectl_rollout(command: Command, workload: &WorkloadRef) -> String {
     let verb = match command {
         Command::Restart => "restart",
-        Command::Resume => "resume",
+        Command::Resume | Command::Promote => "resume",
         Command::Undo => "undo",
     };
     format!("kubectl rollout {verb} {}", workload.kubectl_arguments())

@@ -115,7 +115,8 @@ fn read_plan(object: &Object, common: &Status) -> Result<UpdatePlan, Unreadable>
     let is_stable = status.stable_rs.is_some() && status.stable_rs == status.current_pod_hash;
     let is_at_rest = matches!(status.phase.as_deref(), Some("Healthy" | "Paused"));
     let desired = spec.replicas.unwrap_or(DEFAULT_REPLICAS);
-    let is_paused = spec.paused == Some(true) || waits_for_a_person(&spec, &status);
+    let awaits_promotion = waits_for_a_person(&spec, &status);
+    let is_paused = spec.paused == Some(true) || awaits_promotion;
     let strategy = spec.strategy.as_ref();
     Ok(UpdatePlan {
         desired,
@@ -124,6 +125,7 @@ fn read_plan(object: &Object, common: &Status) -> Result<UpdatePlan, Unreadable>
         has_release_gates: strategy.is_some_and(Strategy::has_gates),
         restarted_at: status.restarted_at.as_deref().and_then(rfc3339),
         is_paused,
+        awaits_promotion,
         is_in_a_timed_pause: !is_paused && status.phase.as_deref() == Some("Paused"),
         failure: failure(&status, common)?,
         is_unpromoted: !is_stable || !is_at_rest,
@@ -216,7 +218,11 @@ fn command(command: Command, rollout: &WorkloadRef) -> String {
                 rollout.kubectl_arguments()
             );
         }
-        Command::Resume => "promote",
+        Command::Resume => {
+            let patch = r#"--type=merge -p '{"spec":{"paused":false}}'"#;
+            return format!("kubectl patch {} {patch}", rollout.kubectl_arguments());
+        }
+        Command::Promote => "promote",
         Command::Undo => "undo",
     };
     let namespace = match rollout.namespace.as_str() {

@@ -7,6 +7,8 @@ use crate::workload::times::marker_time;
 
 /// A marker further ahead than this came from a wrong clock, and must not hold off later restarts.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
+/// A time that is no older than this was written just now, by a clock that is about right.
+const JUST_NOW: SignedDuration = SignedDuration::from_mins(1);
 
 /// What a write did to a guarded value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -30,7 +32,8 @@ pub fn marker_change(old: &str, new: Option<&str>, now: Timestamp) -> Option<Cha
         Some(new) => {
             let (old, new) = (marker_time(old)?, marker_time(new)?);
             let old_is_credible = old.duration_since(now) <= CLOCK_SKEW;
-            (new < old && old_is_credible).then_some(Change::Rewound)
+            let follows_a_fast_clock = old > now && now.duration_since(new) <= JUST_NOW;
+            (new < old && old_is_credible && !follows_a_fast_clock).then_some(Change::Rewound)
         }
     }
 }
@@ -42,19 +45,26 @@ pub fn scheduled_change(
     finished: Option<&str>,
     now: Timestamp,
 ) -> Option<Change> {
-    if finished.is_some_and(|finished| is_same_time(finished, old)) {
+    if finished.is_some_and(|finished| is_same_second(finished, old)) {
         return None;
     }
-    let (Some(old_time), Some(new_time)) = (marker_time(old), new.and_then(marker_time)) else {
+    let (Some(old_second), Some(new_second)) = (second_of(old), new.and_then(second_of)) else {
         return marker_change(old, new, now);
     };
     // Bringing a scheduled restart forward is no loss, unless it goes back to a restart that is over.
-    let is_brought_forward = old_time > now && Some(new_time) > finished.and_then(marker_time);
-    (new_time < old_time && !is_brought_forward).then_some(Change::Rewound)
+    let is_brought_forward =
+        old_second > now.as_second() && Some(new_second) > finished.and_then(second_of);
+    (new_second < old_second && !is_brought_forward).then_some(Change::Rewound)
 }
 
-pub fn is_same_time(one: &str, other: &str) -> bool {
-    one == other || marker_time(one).is_some_and(|time| Some(time) == marker_time(other))
+/// Whether two values of a marker that schedules a restart mean the same restart.
+pub fn is_same_second(one: &str, other: &str) -> bool {
+    one == other || second_of(one).is_some_and(|second| Some(second) == second_of(other))
+}
+
+/// Some clients write a fraction of a second, and the controller cuts it off.
+fn second_of(value: &str) -> Option<i64> {
+    marker_time(value).map(Timestamp::as_second)
 }
 
 #[cfg(test)]
@@ -85,7 +95,14 @@ mod tests {
             ("sha-b", "sha-a", None),
             (
                 "2026-03-02T12:05:00Z",
-                "2026-03-02T12:00:00Z",
+                "2026-03-02T11:58:59Z",
+                Some(Change::Rewound),
+            ),
+            ("2026-03-02T12:03:00Z", "2026-03-02T12:00:00Z", None),
+            ("2026-03-02T12:03:00Z", "2026-03-02T11:59:00Z", None),
+            (
+                "2026-03-02T11:59:59Z",
+                "2026-03-02T11:59:30Z",
                 Some(Change::Rewound),
             ),
             ("2026-03-02T12:05:01Z", "2026-03-02T12:00:00Z", None),
@@ -97,5 +114,17 @@ mod tests {
         }
         assert_eq!(marker_change("sha-a", None, now), Some(Change::Removed));
         assert_eq!(marker_change("", None, now), None);
+    }
+
+    #[test]
+    fn a_scheduled_restart_goes_by_whole_seconds() {
+        let now = "2026-03-02T12:00:00Z".parse().unwrap();
+        let (exact, cut) = ("2026-03-02T11:00:00.7Z", "2026-03-02T11:00:00Z");
+        assert_eq!(scheduled_change(exact, Some(cut), None, now), None);
+        assert_eq!(scheduled_change(exact, None, Some(cut), now), None);
+        assert_eq!(
+            scheduled_change(exact, Some("2026-03-02T10:59:59.9Z"), None, now),
+            Some(Change::Rewound)
+        );
     }
 }

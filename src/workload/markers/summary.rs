@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use super::held::HeldMarkers;
 use super::slot::{GuardedValue, Location, mask_of};
-use super::table::{HIDDEN, Markers};
+use super::table::Markers;
+use super::hidden::{HIDDEN, is_hidden};
 use crate::workload::api_kind::ApiKind;
 use crate::workload::object::Object;
 use crate::workload::pod_template::{PATH, PodTemplate};
@@ -61,7 +62,7 @@ impl MarkerValue {
     fn of(GuardedValue { slot, text, .. }: &GuardedValue) -> Self {
         // Seeded at random, so that what is kept can be compared and tells nothing about the Secret.
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-        let value = if Markers::is_hidden(slot.location, &slot.key) {
+        let value = if is_hidden(slot.location, &slot.key, text) {
             format!("{HIDDEN} {:x}", HASHER.hash_one(text))
         } else {
             text.to_string()
@@ -73,13 +74,8 @@ impl MarkerValue {
         }
     }
 
-    /// The value as a message or a finding has it.
-    pub fn shown(&self) -> &str {
-        if Markers::is_hidden(self.location, &self.key) {
-            HIDDEN
-        } else {
-            &self.value
-        }
+    pub fn is_hidden(&self) -> bool {
+        self.value.starts_with(HIDDEN)
     }
 }
 

@@ -11,9 +11,6 @@ use crate::workload::pattern::Pattern;
 use crate::workload::pod_template::PodTemplate;
 use crate::workload::unreadable::Unreadable;
 
-/// What stands for a value that is a hash of a Secret.
-pub const HIDDEN: &str = "(hidden)";
-
 /// The chart builds the API server's filter from the same file.
 static BUILT_IN: LazyLock<Vec<Row>> = LazyLock::new(|| {
     serde_saphyr::from_str(include_str!("../../../deploy/chart/markers.yaml"))
@@ -66,6 +63,17 @@ pub fn built_in_fields() -> impl Iterator<Item = &'static str> {
         .map(|row| row.key.as_str())
 }
 
+/// Whether the table says that this marker's value derives from a Secret.
+pub(super) fn derives_from_a_secret(location: Location, key: &str) -> bool {
+    let location = match location {
+        Location::Annotation => Location::TemplateAnnotation,
+        other => other,
+    };
+    BUILT_IN
+        .iter()
+        .any(|row| row.hidden && row.location == location && row.key.matches(key))
+}
+
 impl Default for Markers {
     fn default() -> Self {
         Self::new(Vec::new(), Vec::new(), Vec::new())
@@ -100,14 +108,7 @@ impl Markers {
         self.contains(Location::TemplateAnnotation, key) && !deadline::is_key(key)
     }
 
-    /// Whether the marker's value is a hash of a Secret, which nothing may print.
-    pub fn is_hidden(location: Location, key: &str) -> bool {
-        BUILT_IN
-            .iter()
-            .any(|row| row.hidden && row.location == location && row.key.matches(key))
-    }
-
-    /// A quick look at the text, since few templates have such a variable. It may say yes in vain.
+    /// A quick look at the text, since few templates have such a variable. False positives are possible.
     pub fn may_have_variables(&self, template: &PodTemplate) -> bool {
         let Some(spec) = template.spec else {
             return false;
