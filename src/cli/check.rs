@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Error, Result, anyhow, bail};
+use anyhow::{Error, Result, anyhow};
 use clap::Args;
 use jiff::Timestamp;
 
 use super::found::Found;
-use super::input;
+use super::input::{self, FileNames};
 use super::output::{Entry, FileOutput, Printer};
 use super::settings::Settings;
 use crate::admission::Review;
@@ -45,10 +45,7 @@ impl Check {
         for path in &self.files {
             judge_file(path, &policy, printer, &mut tally);
         }
-        if !tally.unread.is_empty() {
-            let causes: Vec<_> = tally.unread.iter().map(|it| format!("{it:#}")).collect();
-            bail!(causes.join("; "));
-        }
+        Found::AllWell.despite_in(tally.unread, printer)?;
         printer.summary(&format!(
             "{} judged, {} denied.",
             count(tally.reviews, "review"),
@@ -73,8 +70,8 @@ fn judge_file(path: &Path, policy: &Policy, printer: &mut dyn Printer, tally: &m
                 document.origin.line,
                 input::without_value(&cause.to_string()),
             );
-            let error = anyhow!("{file}: cannot read review {number}, on line {line}: {cause}");
-            tally.unread.push(error);
+            let error = anyhow!("cannot read review {number}, on line {line}: {cause}");
+            tally.unread.push(error.context(FileNames::of(&[path])));
         }
         for finding in &verdict.decision.findings {
             let mut entry = Entry::of_finding(finding).found_at(Some(document.origin.clone()));
@@ -84,9 +81,8 @@ fn judge_file(path: &Path, policy: &Policy, printer: &mut dyn Printer, tally: &m
         Ok(())
     });
     if number == 0 && errors.is_empty() {
-        tally
-            .unread
-            .push(anyhow!("{file}: it holds no AdmissionReview"));
+        let error = anyhow!("it holds no AdmissionReview");
+        tally.unread.push(error.context(FileNames::of(&[path])));
     }
     tally.unread.extend(errors);
     tally.reviews += number;

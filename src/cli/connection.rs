@@ -1,5 +1,6 @@
 //! kubectl's flags for picking a cluster and a namespace.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
@@ -19,6 +20,12 @@ pub struct Connection {
     /// The kubeconfig's context
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
+    /// The user or service account to act as
+    #[arg(long = "as", value_name = "USER")]
+    as_user: Option<String>,
+    /// A group to act as. Repeat it for several
+    #[arg(long = "as-group", value_name = "GROUP", requires = "as_user")]
+    as_groups: Vec<String>,
     /// The namespace [default: the context's]
     #[arg(short, long, value_name = "NAME")]
     pub namespace: Option<String>,
@@ -76,7 +83,13 @@ impl Connection {
     }
 
     async fn connect(&self) -> Result<Session> {
-        let config = self.config().await?;
+        let mut config = self.config().await?;
+        if self.as_user.is_some() {
+            config.auth_info.impersonate = self.as_user.clone();
+        }
+        if !self.as_groups.is_empty() {
+            config.auth_info.impersonate_groups = Some(self.as_groups.clone());
+        }
         let namespace = self.namespace.as_ref().unwrap_or(&config.default_namespace);
         Ok(Session {
             namespace: namespace.clone(),
@@ -100,20 +113,19 @@ impl Connection {
         if !paths.is_empty() {
             return config_from(&paths, self.context.clone()).await;
         }
-        let options = KubeConfigOptions {
-            context: self.context.clone(),
-            ..KubeConfigOptions::default()
-        };
-        let error = match Config::from_kubeconfig(&options).await {
-            Ok(config) => return Ok(config),
-            Err(error) => error,
-        };
-        // A context that the user named is never swapped for the pod's own cluster.
-        if self.context.is_none()
+        // A kubeconfig with a mistake, or a context that the user named, is never swapped for the pod's own cluster.
+        let default = std::env::home_dir()
+            .unwrap_or_default()
+            .join(".kube/config");
+        let is_absent = default
+            .symlink_metadata()
+            .is_err_and(|error| error.kind() == ErrorKind::NotFound);
+        if is_absent
+            && self.context.is_none()
             && let Ok(config) = Config::incluster()
         {
             return Ok(config);
         }
-        Err(unusable("the kubeconfig", &error))
+        config_from(&[default], self.context.clone()).await
     }
 }

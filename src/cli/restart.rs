@@ -186,7 +186,7 @@ impl Restart {
                 remark(&line);
             }
         }
-        Found::problem_if(has_a_problem).despite(Vec::from_iter(survey.err()))
+        Found::problem_if(has_a_problem).despite_in(Vec::from_iter(survey.err()), printer)
     }
 
     /// How to continue without replacing a pod twice. A duration would count from a later time by then.

@@ -164,7 +164,7 @@ impl Serve {
 
     /// Never the user's current context: a trial must not write to someone's cluster.
     async fn client(&self) -> Result<Option<Client>> {
-        let mut config = match &self.kubeconfig {
+        let config = match &self.kubeconfig {
             Some(path) => super::connection::config_from(std::slice::from_ref(path), None).await?,
             None if std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() => return Ok(None),
             None => match Config::incluster() {
@@ -175,9 +175,8 @@ impl Serve {
                 }
             },
         };
-        // The Event writer and the certificate keeper pace their own retries.
-        config.default_retry = false;
-        Ok(Some(Client::try_from(config)?))
+        let (client, _address) = crate::cluster::connect(config)?;
+        Ok(Some(client))
     }
 
     fn certificate_keeper(

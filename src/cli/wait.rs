@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, anyhow};
 use clap::Args;
 
 use super::connection::Connection;
@@ -14,9 +14,9 @@ use super::output::{LiveOutput, Printer, ResultOutput, remark};
 use super::selection::{Gaps, Selected, Selection};
 use super::settings::ConfigFile;
 use crate::cluster::Session;
-use crate::engine::Tell;
 use crate::engine::follow::{FollowOptions, wait_for};
 use crate::engine::restart::{Restart, RestartOptions, RestartScope};
+use crate::engine::{Progress, Tell};
 use crate::history::restart::{Method, Schedule};
 use crate::workload::Target;
 use crate::workload::markers::{Markers, RESTART_MANAGER};
@@ -80,23 +80,37 @@ impl Wait {
             remark(&gap);
         }
         let mut output = LiveOutput::new(printer);
-        let tell = &mut |progress| output.tell(progress);
+        let mut in_doubt = 0;
+        let tell = &mut |progress| {
+            if matches!(&progress, Progress::Result(result) if result.is_in_doubt) {
+                in_doubt += 1;
+            }
+            output.tell(progress);
+        };
         if self.restart {
             restart_all(session, markers, targets, options, tell).await?;
         } else {
             wait_for(cluster, markers, &targets, options, tell).await?;
         }
-        self.judge(Found::problem_if(output.finish()?), gaps)
+        let found = Found::problem_if(output.finish()?);
+        // What was left out comes last, so that it hides no result.
+        found.despite_in(self.errors_for(gaps, in_doubt), printer)
     }
 
-    /// What was left out comes last, so that it hides no result.
-    fn judge(&self, found: Found, gaps: Gaps) -> Result<Found> {
-        let found = found.despite(gaps.unreadable)?;
-        if self.strict && found == Found::AllWell && !gaps.unchecked.is_empty() {
-            let unchecked = count(gaps.unchecked.len(), "workload");
-            bail!("--strict: {unchecked} could not be checked");
+    /// `in_doubt` workloads are done unless they have lost a restart, which cannot be told.
+    fn errors_for(&self, gaps: Gaps, in_doubt: usize) -> Vec<Error> {
+        let mut errors = gaps.unreadable;
+        if !self.strict {
+            return errors;
         }
-        Ok(found)
+        let unchecked = gaps.unchecked.len() + in_doubt;
+        if unchecked > 0 {
+            let unchecked = count(unchecked, "workload");
+            errors.push(anyhow!("--strict: {unchecked} could not be checked"));
+        }
+        let unsearched = gaps.unsearched.iter();
+        errors.extend(unsearched.map(|gap| anyhow!("--strict: could not check {gap}")));
+        errors
     }
 }
 

@@ -11,12 +11,12 @@ use kube::{Client, Config, Resource};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::error::{Error, explain_kubeconfig};
+use super::connect::connect;
+use super::error::Error;
 pub(super) use super::query::checked;
 use super::query::resource_of;
 use super::transport::{Transport, Trouble};
 use crate::workload::ApiKind;
-use crate::workload::api_kind::NAMESPACE;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -45,9 +45,7 @@ pub(super) fn request(kind: ApiKind, namespace: Option<&str>) -> Result<Request,
 impl Cluster {
     pub fn new(mut config: Config) -> Result<Self, Error> {
         config.connect_timeout = Some(CONNECT_TIMEOUT);
-        config.default_retry = false;
-        let url = config.cluster_url.to_string();
-        let plain_client = Client::try_from(config).map_err(explain_kubeconfig)?;
+        let (plain_client, url) = connect(config)?;
         Ok(Self::over(plain_client, url))
     }
 
@@ -136,18 +134,6 @@ impl Cluster {
         Ok(serde_json::from_str(
             &self.get_json(kind, namespace, name).await?,
         )?)
-    }
-
-    /// A list in a namespace that does not exist is empty, which would pass for good news.
-    pub async fn ensure_namespace(&self, namespace: Option<&str>) -> Result<(), Error> {
-        let Some(namespace) = namespace else {
-            return Ok(());
-        };
-        match self.get_json(NAMESPACE, None, namespace).await {
-            Err(error) if error.is_not_found() => Err(error),
-            // Many users may not read a namespace that they work in.
-            _ => Ok(()),
-        }
     }
 
     /// Sends a JSON merge patch.

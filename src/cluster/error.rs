@@ -5,7 +5,7 @@ use hyper::StatusCode;
 use crate::workload::{ApiKind, Unreadable};
 
 /// What rustls says of an X.509 version 1 certificate.
-const VERSION_1_CERTIFICATE: &str = "UnsupportedCertVersion";
+pub(super) const VERSION_1_CERTIFICATE: &str = "UnsupportedCertVersion";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -27,6 +27,7 @@ impl From<serde_json::Error> for Error {
 }
 
 impl Error {
+    /// `url` also names the proxy, if there is one.
     pub(super) fn of_call(url: &str, error: kube::Error) -> Self {
         let kube::Error::Api(status) = error else {
             return Self::unreachable(url, root_cause(&error));
@@ -103,18 +104,6 @@ impl Error {
             None => matches!(self, Self::Unreachable { .. }),
         }
     }
-}
-
-/// Why no client can be made from a kubeconfig.
-pub(super) fn explain_kubeconfig(error: kube::Error) -> Error {
-    let mut cause = error.to_string();
-    // kubectl takes such a certificate. kube has no setting that lets one past rustls.
-    if cause.contains(VERSION_1_CERTIFICATE) {
-        cause = "its client certificate is X.509 version 1, and rollout-guard takes only version 3. \
-                 Have the certificate signed again with an extension, such as extendedKeyUsage=clientAuth, or use a token"
-            .to_owned();
-    }
-    Error::Impossible(format!("cannot use the kubeconfig: {cause}"))
 }
 
 pub(super) fn root_cause(mut error: &dyn std::error::Error) -> String {

@@ -160,13 +160,22 @@ impl Cluster {
 
     /// The `resourceVersion` of a list, for the price of one object's metadata.
     pub async fn list_version(&self, query: &Query) -> Result<Option<u64>, Error> {
+        let page = self.smallest_page(query).await?;
+        let Page::<Json> { metadata, .. } = serde_json::from_str(&page)?;
+        Ok(metadata.resource_version.and_then(|it| it.parse().ok()))
+    }
+
+    /// Whether a query with no selector finds an object, for the same price.
+    pub(super) async fn has_any(&self, query: &Query) -> Result<bool, Error> {
+        Ok(!items_of::<Json>(&self.smallest_page(query).await?)?.is_empty())
+    }
+
+    async fn smallest_page(&self, query: &Query) -> Result<String, Error> {
         let request = PageRequest {
             is_metadata_only: true,
             ..PageRequest::for_objects(query, 1)?
         };
-        let page = self.page(&request).await?;
-        let Page::<Json> { metadata, .. } = serde_json::from_str(&page)?;
-        Ok(metadata.resource_version.and_then(|it| it.parse().ok()))
+        self.page(&request).await
     }
 
     /// How many objects there are, for the price of one. The API server cannot tell for a query with a selector.

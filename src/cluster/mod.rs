@@ -3,12 +3,15 @@
 pub mod access;
 mod client;
 mod clock;
+mod connect;
 pub mod discovery;
 mod error;
+pub mod events;
 pub mod eviction;
 pub mod lease;
 mod lists;
 mod metadata;
+mod namespace;
 mod query;
 mod session;
 mod transport;
@@ -16,6 +19,7 @@ mod watch;
 pub mod writes;
 
 pub use client::Cluster;
+pub use connect::connect;
 pub use error::Error;
 pub use query::{Query, checked};
 pub use session::Session;

@@ -20,6 +20,9 @@ pub struct WorkloadResult {
     /// When the restart that was undone began.
     #[serde(skip)]
     pub reverted_since: Option<Timestamp>,
+    /// It is done unless it has lost a restart, which cannot be told.
+    #[serde(skip)]
+    pub is_in_doubt: bool,
 }
 
 impl WorkloadResult {
@@ -32,6 +35,7 @@ impl WorkloadResult {
             offender: None,
             hint: None,
             reverted_since: None,
+            is_in_doubt: false,
         }
     }
 

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
+use super::recorded_loss::RecordedLoss;
 use super::workload_history::WorkloadHistory;
 use crate::workload::markers::{Location, MarkerValue, is_same_second, marker_change};
 use crate::workload::{Pod, marker_time};
@@ -32,20 +33,19 @@ impl ObservedRestart {
             .collect()
     }
 
-    /// The restart whose marker, by a finding of the guard's, was lost at this time.
-    pub fn recorded(
-        location: Location,
-        key: &str,
-        old_value: &str,
-        time: Timestamp,
-        history: &WorkloadHistory,
-    ) -> Self {
+    /// The restart that this loss has cancelled, if it has cancelled one.
+    pub fn recorded(loss: &RecordedLoss, history: &WorkloadHistory) -> Option<Self> {
+        if !loss.cancelled_a_restart {
+            return None;
+        }
         let marker = MarkerValue {
-            location,
-            key: key.to_owned(),
-            value: old_value.to_owned(),
+            location: loss.location,
+            key: loss.key.clone(),
+            value: loss.old_value.clone(),
         };
-        Self::of(marker, history, |pod| pod.is_older_than(time))
+        Some(Self::of(marker, history, |pod| {
+            pod.is_older_than(loss.time)
+        }))
     }
 
     fn of(
@@ -109,7 +109,11 @@ impl ObservedRestart {
     }
 
     pub(super) fn describe(&self) -> String {
-        let MarkerValue { location, key, value } = &self.marker;
+        let MarkerValue {
+            location,
+            key,
+            value,
+        } = &self.marker;
         let holder = if *location == Location::Field {
             "workload"
         } else {

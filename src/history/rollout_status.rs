@@ -65,6 +65,8 @@ pub struct RolloutStatus {
     /// The command that tells more.
     pub hint: Option<String>,
     pub reverted: Option<RevertedMarker>,
+    /// It is done unless it has lost a restart, which cannot be told.
+    pub is_in_doubt: bool,
 }
 
 /// The marker of a reverted restart.
@@ -82,6 +84,7 @@ impl RolloutStatus {
             pods: Vec::new(),
             hint: None,
             reverted: None,
+            is_in_doubt: false,
         }
     }
 
@@ -148,10 +151,11 @@ impl RolloutStatus {
         let message = format!("{progress} {why}").trim_end().to_owned();
         Self {
             ending,
-            message,
             pods,
-            hint: None,
-            reverted: None,
+            is_in_doubt: ending == Some(Ending::Done)
+                && !goal.goes_by_age(history)
+                && history.pruned_predecessor().is_some(),
+            ..Self::in_progress(message)
         }
     }
 
@@ -173,6 +177,7 @@ impl RolloutStatus {
                 marker: marker.clone(),
                 since,
             }),
+            is_in_doubt: false,
         };
         if let Some(restart) = reverted_restart(history, &lost_restarts(history, now)) {
             return Some(failure(

@@ -188,5 +188,9 @@ impl OptOutState {
 /// A value as a finding has it.
 fn shown(loss: &Loss, value: &Option<Cow<str>>) -> Option<String> {
     let value = value.as_deref()?;
-    Some(clip(markers::shown(loss.slot.location, &loss.slot.key, value)))
+    Some(clip(markers::shown(
+        loss.slot.location,
+        &loss.slot.key,
+        value,
+    )))
 }

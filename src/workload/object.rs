@@ -30,6 +30,7 @@ pub struct Object<'a> {
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct Metadata<'a> {
     name: Option<Text<'a>>,
+    generate_name: Option<Json<'a>>,
     namespace: Option<Text<'a>>,
     uid: Option<Text<'a>>,
     resource_version: Option<Text<'a>>,
@@ -142,6 +143,11 @@ impl<'a> Object<'a> {
 
     pub fn deletion_time(&self) -> Option<Timestamp> {
         self.metadata.deletion_timestamp?.text().parse().ok()
+    }
+
+    /// Whether it is a manifest that leaves its name to the API server.
+    pub fn awaits_a_generated_name(&self) -> bool {
+        self.name().is_empty() && self.metadata.generate_name.is_some()
     }
 
     /// Whether it was read from a cluster. A manifest has no uid.

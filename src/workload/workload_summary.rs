@@ -48,7 +48,9 @@ pub struct Workload {
     /// Since when its `Available` condition has been true.
     pub available_since: Option<Timestamp>,
     /// Whether a controller has ever acted on it.
-    pub has_status: bool,
+    pub was_acted_on: bool,
+    /// It has no `status` at all, not even an empty one.
+    pub lacks_status: bool,
     /// Its `resourceVersion`, which tells whether a revision was written after the workload was read.
     pub version: Option<u64>,
 }
@@ -90,7 +92,8 @@ impl Workload {
             collisions: status.collision_count,
             cannot_create_pods: status.replica_failure()?,
             available_since: status.available_since()?,
-            has_status: status.is_published(),
+            was_acted_on: status.is_published(),
+            lacks_status: object.status.is_none(),
             version: object.version_number(),
         })
     }

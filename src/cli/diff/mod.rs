@@ -15,7 +15,7 @@ use serde_json::Value;
 use self::apply::PatchType;
 use self::side::{Side, Version, is_custom_group};
 use super::found::Found;
-use super::input;
+use super::input::{self, FileNames, ManifestReader};
 use super::output::{Entry, FileOutput, Printer, remark};
 use super::settings::Settings;
 use crate::policy::{Decision, Mode, Policy, Stage, Write};
@@ -52,11 +52,15 @@ impl Diff {
             "only one side can be standard input"
         );
         let policy = self.settings.policy()?;
-        let mut unread = Vec::new();
-        let old_side = Side::read(&self.old, &mut unread);
-        let new_side = Side::read(&self.new, &mut unread);
+        let mut reader = ManifestReader::default();
+        let old_side = Side::read(&self.old, &mut reader);
+        let new_side = Side::read(&self.new, &mut reader);
+        for text in reader.remarks() {
+            remark(&format!("rollout-guard: {text}"));
+        }
         // The same file can be on both sides.
-        unread.dedup_by_key(|error| format!("{error:#}"));
+        let (mut unread, mut seen) = (reader.errors, BTreeSet::new());
+        unread.retain(|error| seen.insert(format!("{error:#}")));
         if unread.is_empty() {
             self.ensure_objects(&old_side, &new_side)?;
         }
@@ -67,7 +71,8 @@ impl Diff {
                 Ok(decision) => decision,
                 Err(error) => {
                     let cause = input::without_value(&format!("{error:#}"));
-                    unread.push(anyhow!("{}: cannot read {new}: {cause}", new.origin));
+                    let error = anyhow!("cannot read {new}: {cause}");
+                    unread.push(error.context(new.origin.clone()));
                     continue;
                 }
             };
@@ -85,7 +90,7 @@ impl Diff {
                 count(compared, "object")
             ))?;
         }
-        Found::problem_if(denied > 0).despite(unread)
+        Found::problem_if(denied > 0).despite_in(unread, printer)
     }
 
     fn ensure_objects(&self, old_side: &Side, new_side: &Side) -> Result<()> {
@@ -95,10 +100,10 @@ impl Diff {
             "neither {old_path} nor {new_path} holds a Kubernetes object"
         );
         // A render that failed leaves an empty file, which must not pass the gate.
-        ensure!(
-            !new_side.is_empty() || self.new.is_dir(),
-            "{new_path}: it holds no Kubernetes object"
-        );
+        if new_side.is_empty() && !self.new.is_dir() {
+            let error = anyhow!("it holds no Kubernetes object");
+            return Err(error.context(FileNames::of(&[&self.new])));
+        }
         Ok(())
     }
 
@@ -133,21 +138,19 @@ fn pair<'a>(
 ) -> Vec<(&'a Version, &'a Version)> {
     let mut pairs = Vec::new();
     for new in new_side.versions() {
-        match old_side.partner_of(new) {
+        match old_side.partner_of(new, new_side) {
             Ok(Some(old)) => pairs.push((old, new)),
             Ok(None) if new.is_workload => remark(&format!(
                 "rollout-guard: {new} has no old version, so it was not compared"
             )),
             Ok(None) => {}
-            Err(error) => unread.push(error),
+            Err(error) if new.is_workload => unread.push(error.context(new.origin.clone())),
+            Err(_) => {}
         }
     }
-    let paired: BTreeSet<_> = pairs
-        .iter()
-        .map(|(old, _)| (&old.name, &old.namespace))
-        .collect();
+    let paired: BTreeSet<_> = pairs.iter().map(|(old, _)| old.identity()).collect();
     for old in old_side.versions() {
-        if old.is_workload && !paired.contains(&(&old.name, &old.namespace)) {
+        if old.is_workload && !paired.contains(&old.identity()) {
             remark(&format!(
                 "rollout-guard: {old} has no new version, so it was not compared"
             ));

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
-use crate::cli::input::{self, Document, Origin};
+use crate::cli::input::{Document, ManifestReader, Origin};
+use crate::workload::text::some_names;
 use crate::workload::{Object, PodTemplate, Summary, kinds};
 
 /// What names an object within a namespace.
@@ -23,12 +24,25 @@ pub struct Version {
     pub name: Name,
     /// Empty when a manifest leaves it to the command line.
     pub namespace: String,
+    /// Its file, from the top of its side's folder. Empty if the side is one file.
+    path: PathBuf,
     /// With sorted keys and no spaces, so that two copies of one version are equal.
     pub json: String,
     /// It comes from a cluster, and is no manifest.
     pub is_stored: bool,
     pub is_workload: bool,
     pub origin: Origin,
+}
+
+impl Version {
+    /// No other version on its side has the same.
+    pub fn identity(&self) -> (&Name, &str, &Path) {
+        (&self.name, &self.namespace, &self.path)
+    }
+
+    fn may_share_namespace_with(&self, other: &Self) -> bool {
+        self.namespace == other.namespace || self.namespace.is_empty() || other.namespace.is_empty()
+    }
 }
 
 impl fmt::Display for Version {
@@ -43,17 +57,14 @@ impl fmt::Display for Version {
 
 #[derive(Default)]
 pub struct Side {
-    /// By name, and then by namespace.
-    versions: BTreeMap<Name, BTreeMap<String, Version>>,
+    /// Two environments may share a name, even in one namespace.
+    versions: BTreeMap<Name, Vec<Version>>,
 }
 
 impl Side {
-    /// Adds what it cannot read to `unread`.
-    pub fn read(path: &Path, unread: &mut Vec<Error>) -> Self {
+    pub fn read(path: &Path, reader: &mut ManifestReader) -> Self {
         let mut side = Self::default();
-        unread.extend(input::for_each_manifest(path, |document| {
-            side.add(document)
-        }));
+        reader.read(path, |document| side.add(document, path));
         side
     }
 
@@ -62,37 +73,54 @@ impl Side {
     }
 
     pub fn versions(&self) -> impl Iterator<Item = &Version> {
-        self.versions.values().flat_map(BTreeMap::values)
+        self.versions.values().flatten()
     }
 
-    /// This side's version of a new object.
-    pub fn partner_of(&self, new: &Version) -> Result<Option<&Version>> {
-        let Some(namesakes) = self.versions.get(&new.name) else {
-            return Ok(None);
-        };
-        let in_same_namespace = namesakes.get(&new.namespace).or(namesakes.get(""));
-        if in_same_namespace.is_some() || !new.namespace.is_empty() {
-            return Ok(in_same_namespace);
+    /// The versions of the same name whose namespace is the same, or left open.
+    fn namesakes(&self, of: &Version) -> Vec<&Version> {
+        let all = self.versions.get(&of.name).into_iter().flatten();
+        all.filter(|it| it.may_share_namespace_with(of)).collect()
+    }
+
+    /// This side's version of a new object: the one at the same path, or else one that has left its path.
+    pub fn partner_of(&self, new: &Version, new_side: &Side) -> Result<Option<&Version>> {
+        let mut candidates = self.namesakes(new);
+        candidates.retain(|old| {
+            let has_stayed = || new_side.namesakes(old).iter().any(|it| it.path == old.path);
+            old.path == new.path || !has_stayed()
+        });
+        prefer(&mut candidates, |old| old.path == new.path);
+        prefer(&mut candidates, |old| old.namespace == new.namespace);
+        prefer(&mut candidates, |old| {
+            old.path.parent() == new.path.parent()
+        });
+        match candidates[..] {
+            [] => Ok(None),
+            [old, ..] if candidates.iter().all(|it| it.json == old.json) => Ok(Some(old)),
+            [old, ..] if candidates.iter().any(|it| it.namespace != old.namespace) => {
+                bail!("the new {new} has no namespace, and the old ones are in several")
+            }
+            _ => {
+                let files = some_names(candidates.iter().map(|it| &it.origin.file));
+                bail!("the new {new} may be the one of any of these: {files}")
+            }
         }
-        ensure!(
-            namesakes.len() == 1,
-            "the new {new} has no namespace, and the old ones are in several"
-        );
-        Ok(namesakes.values().next())
     }
 
-    fn add(&mut self, document: &Document) -> Result<()> {
+    fn add(&mut self, document: &Document, top: &Path) -> Result<()> {
         let object = &document.object;
         let kind = Summary::kind_of(object).map_or(object.kind(), |kind| kind.name);
         // What has no name, such as a Job with `generateName`, replaces nothing that is stored.
         if object.name().is_empty() {
             ensure!(
-                kinds::named(object.group(), kind).is_none(),
+                kinds::named(object.group(), kind).is_none() || object.awaits_a_generated_name(),
                 "a {kind} has no name"
             );
             return Ok(());
         }
+        let file = Path::new(&*document.origin.file);
         let version = Version {
+            path: file.strip_prefix(top).unwrap_or(Path::new("")).to_owned(),
             name: Name {
                 group: object.group().to_owned(),
                 kind: kind.to_owned(),
@@ -105,15 +133,27 @@ impl Side {
             origin: document.origin.clone(),
         };
         let namesakes = self.versions.entry(version.name.clone()).or_default();
-        if let Some(known) = namesakes.get(&version.namespace) {
-            ensure!(
-                known.json == version.json,
-                "it holds two versions of {version}; the other is at {}",
-                known.origin
-            );
-        }
-        namesakes.insert(version.namespace.clone(), version);
+        let Some(known) = namesakes
+            .iter_mut()
+            .find(|it| it.identity() == version.identity())
+        else {
+            namesakes.push(version);
+            return Ok(());
+        };
+        ensure!(
+            known.json == version.json || !version.is_workload,
+            "it holds two versions of {version}; the other is at {}",
+            known.origin
+        );
+        *known = version;
         Ok(())
+    }
+}
+
+/// Keeps the better candidates, if there are any.
+fn prefer(candidates: &mut Vec<&Version>, is_better: impl Fn(&Version) -> bool) {
+    if candidates.iter().any(|it| is_better(it)) {
+        candidates.retain(|it| is_better(it));
     }
 }
 

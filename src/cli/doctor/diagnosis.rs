@@ -22,7 +22,7 @@ pub enum Status {
     Ok,
     /// It was not checked, or is not guarded on purpose.
     Skipped,
-    /// The guard works, but probably not as someone meant it to.
+    /// Nothing is known to be broken, but something is probably not as someone meant it.
     Warning,
     Problem,
 }

@@ -98,13 +98,19 @@ impl Examination<'_> {
         if has_probed {
             return Ok(());
         }
-        let place = match self.namespace {
-            Some(name) => format!("the namespace {name}: try -n or -A"),
-            None => "any guarded namespace".to_owned(),
-        };
-        Err(Error::Impossible(format!(
-            "there is no Deployment, DaemonSet or StatefulSet to probe in {place}"
-        )))
+        if let Some(name) = self.namespace {
+            return Err(Error::Impossible(format!(
+                "there is no Deployment, DaemonSet or StatefulSet to probe in the namespace {name}: try -n or -A"
+            )));
+        }
+        diagnoses.push(
+            Check::Probe.warning(
+                "No guarded namespace has a workload yet, so nothing shows that the guard answers."
+                    .to_owned(),
+                "Run the doctor again once there is one. A Deployment with no replicas will do.",
+            ),
+        );
+        Ok(())
     }
 }
 

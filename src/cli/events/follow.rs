@@ -6,9 +6,9 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 
 use crate::cli::output::remark;
+use crate::cluster::events::{CORE_API, EVENTS_API};
 use crate::cluster::{Cluster, Error, Update};
-use crate::engine::findings::{CORE_API, EVENTS_API, FindingEvent};
-use crate::engine::findings::{RecordedFinding, sum_repeats};
+use crate::engine::findings::{FindingEvent, RecordedFinding, query, sum_repeats};
 
 type Watch = BoxStream<'static, Result<Update, Error>>;
 
@@ -24,8 +24,8 @@ impl Follower {
     /// The watch would wait for ever for a cluster or a namespace that is not there, so list the Events first.
     pub fn new(cluster: &Cluster, namespace: Option<&str>) -> Self {
         Self {
-            watch: cluster.watch(&CORE_API.query(namespace)),
-            fallback: Some(cluster.watch(&EVENTS_API.query(namespace))),
+            watch: cluster.watch(&query(&CORE_API, namespace)),
+            fallback: Some(cluster.watch(&query(&EVENTS_API, namespace))),
             given: HashMap::new(),
         }
     }
@@ -35,7 +35,7 @@ impl Follower {
         let events = match self.next_update().await? {
             Update::All(events) => events,
             Update::Changed(event) => {
-                let event = FindingEvent::read(&event);
+                let event = read(&event);
                 return Ok(self.new_repeats(event));
             }
             Update::Deleted { uid } => {
@@ -43,10 +43,7 @@ impl Follower {
                 return Ok(Vec::new());
             }
         };
-        let events: Vec<_> = events
-            .iter()
-            .filter_map(|event| FindingEvent::read(event))
-            .collect();
+        let events: Vec<_> = events.iter().filter_map(|event| read(event)).collect();
         let listed: HashSet<_> = events.iter().map(|event| &event.uid).collect();
         self.given.retain(|uid, _| listed.contains(uid));
         Ok(self.new_repeats(events))
@@ -91,4 +88,12 @@ impl Follower {
         }
         sum_repeats(repeats)
     }
+}
+
+/// A stream has no end at which to fail, so an unreadable finding is named at once.
+fn read(event: &str) -> Option<FindingEvent> {
+    FindingEvent::read(event).unwrap_or_else(|error| {
+        remark(&format!("rollout-guard: {error}"));
+        None
+    })
 }

@@ -22,7 +22,7 @@ use super::input;
 use super::output::{self, Output, Table};
 use crate::cluster::Session;
 use crate::engine::Since;
-use crate::engine::findings::{self, RecordedFinding};
+use crate::engine::findings::{self, FindingList, RecordedFinding};
 use crate::workload::text::json_line;
 
 /// Show the guard's findings, from the cluster's Events or from saved logs
@@ -92,20 +92,26 @@ impl Events {
     async fn show_events(&self, session: &Session) -> Result<Found> {
         let since = Since::in_cluster(self.since, &session.cluster).await?;
         let filter = self.filter(session.scope(), since);
-        let mut records = findings::list(&session.cluster, session.scope()).await?;
+        let FindingList {
+            mut records,
+            unreadable,
+        } = findings::list(&session.cluster, session.scope()).await?;
+        if records.is_empty() {
+            session.cluster.ensure_namespace(session.scope()).await?;
+        }
         self.ensure_targets_exist(session, &records).await?;
         if self.follow {
             return self.keep_showing(session, &filter).await;
         }
         records.retain(|record| filter.keeps(&record.finding.workload, record.last_seen));
         self.show(&records)?;
-        if records.is_empty() {
+        if records.is_empty() && unreadable.is_empty() {
             let nothing = filter.nothing_found();
             self.say(&format!(
                 "{nothing}. Events expire, by default after an hour."
             ))?;
         }
-        Ok(judge(&records))
+        judge(&records).despite(unreadable.into_iter().map(Into::into).collect())
     }
 
     /// A mistyped name has no findings, which would pass for good news.

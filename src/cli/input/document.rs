@@ -7,7 +7,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value};
 
 use super::mistake::without_value;
-use super::origin::Origin;
+use super::origin::{FileNames, Origin};
 use super::pieces::{Part, Piece};
 use super::stream::{Event, for_each_event};
 use crate::workload::{Json, Object};
@@ -43,7 +43,7 @@ pub fn for_each_in(
     let read = for_each_event(bytes, |event| unpacker.take(event));
     let mut errors = unpacker.errors;
     if let Err(error) = read {
-        errors.push(Error::from(error).context(file.to_owned()));
+        errors.push(Error::from(error).context(FileNames::of(&[file])));
     }
     errors
 }
@@ -81,6 +81,15 @@ fn is_list(object: &Object) -> bool {
     (kind.is_empty() || kind.ends_with("List")) && object.name().is_empty()
 }
 
+/// kubectl prints a list's `kind` below its items, and YAML has no other sign of its end.
+fn ensure_whole(list: &Object) -> Result<()> {
+    ensure!(
+        list.api_version().is_empty() || !list.kind().is_empty(),
+        "the list has no `kind` after its items, so it is cut short"
+    );
+    Ok(())
+}
+
 /// Turns the pieces of documents into objects.
 struct Unpacker<'a> {
     origin: Origin,
@@ -115,7 +124,8 @@ impl Unpacker<'_> {
     fn note(&mut self, outcome: Result<()>) {
         if let Err(error) = outcome {
             let cause = without_value(&format!("{error:#}"));
-            self.errors.push(anyhow!("{}: {cause}", self.origin));
+            self.errors
+                .push(anyhow!(cause).context(self.origin.clone()));
         }
     }
 
@@ -142,12 +152,14 @@ impl Unpacker<'_> {
                     return self.visit_object(json, object, 0);
                 }
                 let item_type = ItemType::of(&object);
+                let end = self.origin.line;
                 for item in items {
                     self.origin.line = item.line;
                     let outcome = self.unpack(Json::from(&*item.json), item_type.as_ref(), 0);
                     self.note(outcome);
                 }
-                Ok(())
+                self.origin.line = end;
+                ensure_whole(&object)
             }
         }
     }
@@ -188,7 +200,8 @@ impl Unpacker<'_> {
         if is_list(&object)
             && let Some(items) = json.at(&["items"])?
         {
-            return self.unpack(items, ItemType::of(&object).as_ref(), depth + 1);
+            self.unpack(items, ItemType::of(&object).as_ref(), depth + 1)?;
+            return ensure_whole(&object);
         }
         (self.visit)(&Document {
             json: json.as_str(),

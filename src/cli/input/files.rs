@@ -4,9 +4,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Error, anyhow};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use walkdir::{DirEntry, WalkDir};
+
+use super::origin::FileNames;
 
 const EXTENSIONS: [&str; 4] = ["yaml", "yml", "json", "jsonl"];
 
@@ -44,11 +46,16 @@ pub fn open(path: &Path) -> io::Result<impl Read + use<>> {
     Ok(decode(open_bytes(path)?))
 }
 
-/// The file itself, or every manifest below a folder.
-pub(super) fn manifests_at(path: &Path) -> Vec<Result<PathBuf>> {
-    if path == "-" || !path.is_dir() {
-        return vec![Ok(path.to_owned())];
-    }
+/// What a folder holds that may be a manifest.
+pub(super) enum FolderEntry {
+    File(PathBuf),
+    /// A link to nothing, whose name does not say that it stands for a manifest.
+    DanglingLink(PathBuf),
+    Unreadable(Error),
+}
+
+/// Everything below a folder that may be a manifest.
+pub(super) fn entries_below(path: &Path) -> Vec<FolderEntry> {
     let is_visible = |entry: &DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
@@ -58,19 +65,18 @@ pub(super) fn manifests_at(path: &Path) -> Vec<Result<PathBuf>> {
     while let Some(entry) = entries.next() {
         match entry {
             Ok(entry) if is_chart(&entry) => {
-                files.push(Err(anyhow!(
-                    "{}: it is a Helm chart, which holds no manifests yet. Pipe in the output of `helm template`",
-                    name(entry.path())
-                )));
+                let error = anyhow!(
+                    "it is a Helm chart, which holds no manifests yet. Pipe in the output of `helm template`"
+                );
+                let chart = FileNames::of(&[entry.path()]);
+                files.push(FolderEntry::Unreadable(error.context(chart)));
                 entries.skip_current_dir();
             }
             Ok(entry) if entry.file_type().is_file() && is_manifest(entry.path()) => {
-                files.push(Ok(entry.into_path()));
+                files.push(FolderEntry::File(entry.into_path()));
             }
             Ok(_) => {}
-            Err(error) if hides_nothing(&error) => {}
-            // Its message has its cause in it already.
-            Err(error) => files.push(Err(anyhow!("{error}"))),
+            Err(error) => files.extend(entry_for(&error, path)),
         }
     }
     files
@@ -83,15 +89,27 @@ fn is_chart(entry: &DirEntry) -> bool {
         && folder.join("templates").is_dir()
 }
 
-/// A link back to a folder that is being read, or a broken link that would not have been read anyway.
-fn hides_nothing(error: &walkdir::Error) -> bool {
-    let is_unread_link = |path: &Path| {
-        let is_hidden = path
-            .file_name()
-            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        path.is_symlink() && !path.exists() && (is_hidden || !is_manifest(path))
-    };
-    error.loop_ancestor().is_some() || error.path().is_some_and(is_unread_link)
+/// Nothing for a link back to a folder that is being read, nor for a hidden link.
+fn entry_for(error: &walkdir::Error, folder: &Path) -> Option<FolderEntry> {
+    let cause = error.io_error()?;
+    let path = error.path().unwrap_or(folder);
+    if path.is_symlink() && !path.exists() {
+        if path.file_name()?.as_encoded_bytes().starts_with(b".") {
+            return None;
+        }
+        if !has_manifest_extension(path) {
+            return Some(FolderEntry::DanglingLink(path.to_owned()));
+        }
+    }
+    let error = anyhow!("{cause}").context(FileNames::of(&[path]));
+    Some(FolderEntry::Unreadable(error))
+}
+
+fn has_manifest_extension(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    EXTENSIONS
+        .iter()
+        .any(|it| extension.eq_ignore_ascii_case(it))
 }
 
 pub(super) fn is_kustomization(path: &Path) -> bool {
@@ -105,8 +123,7 @@ fn is_manifest(path: &Path) -> bool {
     match parts[..] {
         // Such as LICENSE or Makefile.
         [bare] => !bare.starts_with(char::is_uppercase),
-        [.., extension] if EXTENSIONS.contains(&extension.to_lowercase().as_str()) => true,
-        _ => is_from_kubectl_diff(&parts),
+        _ => has_manifest_extension(path) || is_from_kubectl_diff(&parts),
     }
 }
 

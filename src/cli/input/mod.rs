@@ -2,6 +2,7 @@
 //!
 //! Objects are handed over one at a time, even out of a `List`, so a dump of a whole cluster is never in memory.
 
+mod data_file;
 mod document;
 mod files;
 mod json;
@@ -13,6 +14,7 @@ mod pieces;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod unrendered;
 mod yaml;
 mod yaml_value;
 
@@ -20,6 +22,6 @@ pub use document::Document;
 #[cfg(feature = "workbench")]
 pub use document::for_each_in;
 pub use files::{name, names, open};
-pub use manifests::{for_each_document, for_each_manifest};
+pub use manifests::{ManifestReader, for_each_document};
 pub use mistake::without_value;
-pub use origin::Origin;
+pub use origin::{FileNames, Origin};

@@ -6,9 +6,6 @@ use crate::cli::input::Origin;
 use crate::policy::Finding;
 use crate::workload::text::{json_line, printable};
 
-/// The rule under which a format shows that a command could not do all of its job.
-pub(super) const INCOMPLETE: &str = "incomplete";
-
 /// Whether a result is good news or bad.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tone {

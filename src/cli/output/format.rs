@@ -1,5 +1,6 @@
 //! What an output format is. Each format's file defines one, and `flags.rs` lists them.
 
+use super::gap::Gap;
 use super::printer::Printer;
 
 /// What a command prints, which decides the formats that it offers. Each step adds to the one before.
@@ -29,7 +30,10 @@ impl Format {
     ) -> anyhow::Result<T> {
         let mut printer = (self.printer)();
         let outcome = command(&mut *printer);
-        printer.finish(outcome.as_ref().err())?;
+        if let Err(error) = &outcome {
+            printer.gap(&Gap::of(error))?;
+        }
+        printer.finish()?;
         outcome
     }
 }

@@ -1,11 +1,13 @@
 //! `-o github`: workflow commands, which GitHub Actions shows as annotations.
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 
-use super::entry::{Entry, INCOMPLETE, Tone};
+use super::entry::{Entry, Tone};
 use super::format::{Content, Format};
+use super::gap::{Gap, INCOMPLETE};
 use super::printer::Printer;
 use super::streams::print;
+use crate::cli::input::Origin;
 use crate::workload::text::printable;
 
 pub const FORMAT: Format = Format {
@@ -23,12 +25,7 @@ impl Printer for GithubPrinter {
             Tone::Bad => "error",
             Tone::Good | Tone::Neutral => "notice",
         };
-        let mut properties = Vec::new();
-        if let Some(origin) = &entry.origin {
-            properties.push(property("file", &origin.file));
-            properties.push(property("line", &origin.line.to_string()));
-        }
-        properties.push(property("title", entry.rule_or_label()));
+        let properties = properties(entry.origin.as_ref(), entry.rule_or_label());
         annotate(level, &properties, &entry.message_with_source())
     }
 
@@ -36,13 +33,20 @@ impl Printer for GithubPrinter {
         print(printable(text))
     }
 
-    fn finish(&mut self, failure: Option<&Error>) -> Result<()> {
-        let Some(failure) = failure else {
-            return Ok(());
-        };
-        let title = property("title", INCOMPLETE);
-        annotate("error", &[title], &printable(&format!("{failure:#}")))
+    fn gap(&mut self, gap: &Gap) -> Result<()> {
+        let properties = properties(gap.origin.as_ref(), INCOMPLETE);
+        annotate("error", &properties, &gap.message)
     }
+}
+
+fn properties(origin: Option<&Origin>, title: &str) -> Vec<String> {
+    let mut properties = Vec::new();
+    if let Some(origin) = origin {
+        properties.push(property("file", &origin.file));
+        properties.push(property("line", &origin.line.to_string()));
+    }
+    properties.push(property("title", title));
+    properties
 }
 
 fn annotate(level: &str, properties: &[String], message: &str) -> Result<()> {

@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::io;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::entry::{Entry, INCOMPLETE, Tone};
+use super::entry::{Entry, Tone};
 use super::format::{Content, Format};
+use super::gap::{Gap, INCOMPLETE};
 use super::printer::Printer;
 use super::streams::print;
+use crate::cli::input::Origin;
 use crate::workload::text::printable;
 
 pub const FORMAT: Format = Format {
@@ -43,14 +45,12 @@ struct TestCase {
     class: &'static str,
     name: String,
     message: String,
-    /// The file and the line.
-    place: Option<(String, u64)>,
+    origin: Option<Origin>,
 }
 
 impl Printer for JunitPrinter {
     fn result(&mut self, entry: &Entry) -> Result<()> {
-        let origin = entry.origin.as_ref();
-        let name = self.unused_name(entry);
+        let name = self.unused_name(entry.rule, &entry.subject);
         self.cases.push(TestCase {
             verdict: match entry.tone {
                 Tone::Bad => Verdict::Failure,
@@ -59,7 +59,7 @@ impl Printer for JunitPrinter {
             class: entry.rule.unwrap_or(SUITE),
             name,
             message: format!("{}: {}", entry.label, entry.message_with_source()),
-            place: origin.map(|origin| (printable(&origin.file).into_owned(), origin.line)),
+            origin: entry.origin.clone(),
         });
         Ok(())
     }
@@ -72,14 +72,28 @@ impl Printer for JunitPrinter {
         Ok(())
     }
 
-    fn finish(&mut self, failure: Option<&Error>) -> Result<()> {
-        if let Some(failure) = failure {
-            let cause = printable(&format!("{failure:#}")).into_owned();
-            self.add_command_case(Verdict::Error, INCOMPLETE, cause);
-        } else if self.cases.is_empty() {
-            // Jenkins fails a build whose report has no test case.
-            let summary = self.summary.take().unwrap_or_default();
-            self.add_command_case(Verdict::Passed, "nothing found", summary);
+    fn gap(&mut self, gap: &Gap) -> Result<()> {
+        let name = self.unused_name(None, INCOMPLETE);
+        self.cases.push(TestCase {
+            verdict: Verdict::Error,
+            class: SUITE,
+            name,
+            message: gap.message.clone(),
+            origin: gap.origin.clone(),
+        });
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        // Jenkins fails a build whose report has no test case.
+        if self.cases.is_empty() {
+            self.cases.push(TestCase {
+                verdict: Verdict::Passed,
+                class: SUITE,
+                name: "nothing found".to_owned(),
+                message: self.summary.take().unwrap_or_default(),
+                origin: None,
+            });
         }
         let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
         xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
@@ -92,25 +106,14 @@ impl Printer for JunitPrinter {
 
 impl JunitPrinter {
     /// Of several cases with one class and name GitLab shows only one, which could hide a failure.
-    fn unused_name(&mut self, entry: &Entry) -> String {
-        let name = printable(&entry.subject).into_owned();
-        let uses = self.uses.entry((entry.rule, name.clone())).or_default();
+    fn unused_name(&mut self, rule: Option<&'static str>, subject: &str) -> String {
+        let name = printable(subject).into_owned();
+        let uses = self.uses.entry((rule, name.clone())).or_default();
         *uses += 1;
         match *uses {
             1 => name,
             uses => format!("{name} ({uses})"),
         }
-    }
-
-    /// A case that is about the command as a whole.
-    fn add_command_case(&mut self, verdict: Verdict, name: &str, message: String) {
-        self.cases.push(TestCase {
-            verdict,
-            class: SUITE,
-            name: name.to_owned(),
-            message,
-            place: None,
-        });
     }
 
     fn count(&self, verdict: Verdict) -> String {
@@ -144,9 +147,9 @@ impl TestCase {
             .create_element("testcase")
             .with_attribute(("classname", self.class))
             .with_attribute(("name", self.name.as_str()));
-        if let Some((file, line)) = &self.place {
+        if let Some(Origin { file, line, .. }) = &self.origin {
             case = case
-                .with_attribute(("file", file.as_str()))
+                .with_attribute(("file", &*printable(file)))
                 .with_attribute(("line", line.to_string().as_str()));
         }
         let headline = ("message", self.message.lines().next().unwrap_or_default());

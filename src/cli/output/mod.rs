@@ -3,6 +3,7 @@
 mod entry;
 mod flags;
 mod format;
+mod gap;
 mod github;
 mod json;
 mod junit;
@@ -17,6 +18,7 @@ mod text;
 
 pub use entry::{Entry, Tone};
 pub use flags::{FileOutput, Output, ResultOutput};
+pub use gap::Gap;
 pub use live::LiveOutput;
 pub use printer::Printer;
 pub use restart_summary::RestartSummary;

@@ -1,8 +1,9 @@
 //! What an output format has to do.
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 
 use super::entry::Entry;
+use super::gap::Gap;
 
 pub trait Printer {
     fn result(&mut self, entry: &Entry) -> Result<()>;
@@ -12,8 +13,13 @@ pub trait Printer {
         Ok(())
     }
 
-    /// Called once at the end, with the error of a command that could not do all of its job.
-    fn finish(&mut self, _failure: Option<&Error>) -> Result<()> {
+    /// Standard error has every gap too, which is enough for people and for JSON.
+    fn gap(&mut self, _gap: &Gap) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called once at the end, however the command has ended.
+    fn finish(&mut self) -> Result<()> {
         Ok(())
     }
 }

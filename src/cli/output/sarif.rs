@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::entry::{Entry, INCOMPLETE, Tone};
+use super::entry::{Entry, Tone};
 use super::format::{Content, Format};
+use super::gap::{Gap, INCOMPLETE};
 use super::printer::Printer;
 use super::streams::print;
+use crate::cli::input::Origin;
 use crate::workload::text::{json_line, printable};
 
 pub const FORMAT: Format = Format {
@@ -30,6 +32,8 @@ const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
 struct SarifPrinter {
     rules: BTreeSet<&'static str>,
     results: Vec<Value>,
+    /// A notification for each gap.
+    gaps: Vec<Value>,
 }
 
 impl Printer for SarifPrinter {
@@ -38,15 +42,10 @@ impl Printer for SarifPrinter {
             Tone::Bad => "error",
             Tone::Good | Tone::Neutral => "note",
         };
-        let mut location = json!({
+        let location = json!({
             "logicalLocations": [{"fullyQualifiedName": printable(&entry.subject), "kind": "resource"}],
+            "physicalLocation": physical_location(entry.origin.as_ref(), &entry.subject),
         });
-        if let Some(origin) = &entry.origin {
-            location["physicalLocation"] = json!({
-                "artifactLocation": {"uri": uri(&origin.file)},
-                "region": {"startLine": origin.line},
-            });
-        }
         self.rules.insert(entry.rule_or_label());
         self.results.push(json!({
             "ruleId": entry.rule_or_label(),
@@ -57,16 +56,24 @@ impl Printer for SarifPrinter {
         Ok(())
     }
 
-    fn finish(&mut self, failure: Option<&Error>) -> Result<()> {
-        let mut invocation = json!({"executionSuccessful": failure.is_none()});
-        if let Some(failure) = failure {
-            let cause = message(&printable(&format!("{failure:#}")));
-            invocation["toolExecutionNotifications"] =
-                json!([{"level": "error", "message": cause}]);
-            // Many viewers show only results, and would take an empty list for good news.
-            self.rules.insert(INCOMPLETE);
-            self.results
-                .push(json!({"ruleId": INCOMPLETE, "level": "error", "message": cause}));
+    /// Many viewers show only results, and would take an empty list for good news.
+    fn gap(&mut self, gap: &Gap) -> Result<()> {
+        let cause = message(&gap.message);
+        self.gaps.push(json!({"level": "error", "message": cause}));
+        self.rules.insert(INCOMPLETE);
+        self.results.push(json!({
+            "ruleId": INCOMPLETE,
+            "level": "error",
+            "message": cause,
+            "locations": [{"physicalLocation": physical_location(gap.origin.as_ref(), INCOMPLETE)}],
+        }));
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let mut invocation = json!({"executionSuccessful": self.gaps.is_empty()});
+        if !self.gaps.is_empty() {
+            invocation["toolExecutionNotifications"] = json!(self.gaps);
         }
         let rules: Vec<_> = self.rules.iter().map(|id| json!({"id": id})).collect();
         let driver =
@@ -77,6 +84,12 @@ impl Printer for SarifPrinter {
             "runs": [{"tool": {"driver": driver}, "invocations": [invocation], "results": self.results}],
         })))
     }
+}
+
+/// GitHub refuses a whole log for one result with no file, so a result that has none gets a name in its place.
+fn physical_location(origin: Option<&Origin>, name: &str) -> Value {
+    let (file, line) = origin.map_or((name, 1), |origin| (&origin.file, origin.line));
+    json!({"artifactLocation": {"uri": uri(file)}, "region": {"startLine": line}})
 }
 
 /// In a SARIF message `{0}` is a placeholder and `[text](target)` is a link.

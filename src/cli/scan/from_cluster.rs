@@ -9,7 +9,6 @@ use crate::cli::output::progress::Counter;
 use crate::cluster::Query;
 use crate::cluster::Session;
 use crate::engine::findings;
-use crate::policy::Finding;
 use crate::workload::markers::Markers;
 use crate::workload::{ApiKind, Object, Summary, kinds};
 
@@ -89,14 +88,10 @@ fn remark_on_forbidden(inventory: &mut Inventory, kind: ApiKind) {
 
 async fn add_events(inventory: &mut Inventory, session: &Session) -> Result<()> {
     match findings::list(&session.cluster, session.scope()).await {
-        Ok(records) => {
-            for record in records {
-                // An Event that folds repeats holds the first finding, and the time of the last.
-                inventory.add_finding(Finding {
-                    time: record.last_seen,
-                    ..record.finding
-                });
-            }
+        Ok(list) => {
+            inventory.findings = list.records;
+            let unreadable = list.unreadable.into_iter();
+            inventory.gaps.extend(unreadable.map(Into::into));
         }
         Err(error) if error.is_forbidden() => {
             let remark = "you may not list Events, so a reverted restart that left no revision does not show";

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Error, Result, anyhow};
 
 use super::inventory::Inventory;
-use crate::cli::input::{self, Document};
+use crate::cli::input::{Document, ManifestReader};
+use crate::engine::findings::FindingEvent;
 use crate::history::WorkloadHistory;
-use crate::policy::{EVENT_ANNOTATION, Finding};
 use crate::workload::api_kind::{DEPLOYMENT, POD};
 use crate::workload::markers::Markers;
 use crate::workload::text::count;
@@ -22,13 +22,15 @@ const NAMED: usize = 3;
 /// With a namespace, it keeps the objects in that one and those that name none.
 pub fn read(paths: &[PathBuf], namespace: Option<&str>, markers: &Markers) -> Inventory {
     let mut inventory = Inventory::default();
+    let mut reader = ManifestReader::default();
     for path in paths {
-        let unread = input::for_each_manifest(path, |document| match namespace {
+        reader.read(path, |document| match namespace {
             Some(wanted) if ![wanted, ""].contains(&document.object.namespace()) => Ok(()),
             _ => add(&mut inventory, document, markers),
         });
-        inventory.gaps.extend(unread);
     }
+    inventory.remarks.extend(reader.remarks());
+    inventory.gaps.extend(reader.errors);
     if !inventory.others.is_empty() {
         let others: Vec<_> = inventory
             .others
@@ -48,6 +50,8 @@ fn add(inventory: &mut Inventory, document: &Document, markers: &Markers) -> Res
     match Summary::kind_of(object) {
         // A pod in a manifest, such as a chart's test, belongs to no rollout and may have no name yet.
         Some(POD) if object.name().is_empty() && !object.is_stored() => {}
+        // Each apply creates it afresh, so it has no restart to lose.
+        _ if object.awaits_a_generated_name() => {}
         Some(kind) => {
             let mut summary = Summary::read(kind, object, markers)
                 .with_context(|| format!("{kind} {}", object.name()).trim_end().to_owned())?;
@@ -61,13 +65,8 @@ fn add(inventory: &mut Inventory, document: &Document, markers: &Markers) -> Res
             inventory.add(summary);
         }
         None if object.kind() == "Event" => {
-            // Anyone may write an Event, so one with no readable finding is no error.
-            let annotation = object.annotation(EVENT_ANNOTATION);
-            if let Some(finding) =
-                annotation.and_then(|json| serde_json::from_str::<Finding>(&json.text()).ok())
-            {
-                inventory.add_finding(finding);
-            }
+            let event = FindingEvent::read(document.json)?;
+            inventory.findings.extend(event.map(|it| it.record));
         }
         None => {
             if let Some(mut other) = OtherWorkload::read(object, markers) {
@@ -94,25 +93,39 @@ fn own_id(id: &str, document: &Document, inventory: &Inventory) -> String {
 
 /// One gap for each kind of object that stored workloads need and the dump lacks.
 pub fn gaps_in<'a>(histories: impl Iterator<Item = WorkloadHistory<'a>>) -> Vec<Error> {
-    let mut lacking: BTreeMap<ApiKind, Vec<&WorkloadRef>> = BTreeMap::new();
+    let mut lacking: BTreeMap<String, Vec<&WorkloadRef>> = BTreeMap::new();
     for history in histories {
-        if let Some(kind) = missing_kind(&history) {
+        if let Some(part) = missing_part(&history) {
             lacking
-                .entry(kind)
+                .entry(part)
                 .or_default()
                 .push(&history.workload.reference);
         }
     }
-    let gaps = lacking.into_iter().map(|(kind, workloads)| {
-        anyhow!("the scan is incomplete: the dump lacks the {kind}s of {}. Make it with: {DUMP_COMMAND}", listed(&workloads))
+    let gaps = lacking.into_iter().map(|(part, workloads)| {
+        anyhow!(
+            "the scan is incomplete: the dump lacks the {part} of {}. Make it with: {DUMP_COMMAND}",
+            listed(&workloads)
+        )
     });
     gaps.collect()
+}
+
+/// `status`, `ReplicaSets`
+fn missing_part(history: &WorkloadHistory) -> Option<String> {
+    let workload = history.workload;
+    // The API server always prints the status of its own kinds, and that of a Rollout once it has revisions.
+    let must_have_status = !workload.kind.is_custom || !history.revisions.is_empty();
+    if !workload.reference.uid.is_empty() && must_have_status && workload.lacks_status {
+        return Some("status".to_owned());
+    }
+    missing_kind(history).map(|kind| format!("{kind}s"))
 }
 
 /// A manifest has no history to miss, and neither has a workload that no controller has acted on.
 fn missing_kind(history: &WorkloadHistory) -> Option<ApiKind> {
     let workload = history.workload;
-    if workload.reference.uid.is_empty() || !workload.has_status {
+    if workload.reference.uid.is_empty() || !workload.was_acted_on {
         return None;
     }
     let has_pods = workload.counts.available > 0 || workload.counts.updated > 0;

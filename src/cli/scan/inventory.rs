@@ -7,8 +7,9 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use crate::cli::input::Origin;
-use crate::history::checks::RecordedLoss;
-use crate::policy::{Effect, Finding};
+use crate::cli::output::remark;
+use crate::engine::findings::{RecordedFinding, sum_repeats};
+use crate::history::RecordedLoss;
 use crate::workload::{OtherWorkload, Summary, Workload};
 
 #[derive(Default)]
@@ -17,8 +18,8 @@ pub struct Inventory {
     /// is also their order in memory: that makes a pass over a large cluster much quicker.
     summaries: IndexMap<String, Summary, RandomState>,
     pub others: Vec<OtherWorkload>,
-    /// By the uid of the workload.
-    pub recorded_losses: HashMap<String, Vec<RecordedLoss>>,
+    /// From the guard's Events.
+    pub findings: Vec<RecordedFinding>,
     /// Where each object from a file stands, by its id.
     pub origins: IndexMap<String, Origin, RandomState>,
     /// What should have been checked and was not. A scan with such a gap never says that all is well.
@@ -32,22 +33,20 @@ impl Inventory {
         self.summaries.insert(summary.id().to_owned(), summary);
     }
 
-    /// Keeps a finding in which a restart was really cancelled, as one Event reports it.
-    pub fn add_finding(&mut self, finding: Finding) {
-        if finding.effect != Effect::RestartCancelled || finding.action.saved_the_value() {
-            return;
+    /// By the uid of the workload, oldest first.
+    pub fn recorded_losses(&self) -> HashMap<String, Vec<RecordedLoss>> {
+        let mut losses: HashMap<_, Vec<_>> = HashMap::new();
+        for record in sum_repeats(self.findings.iter().cloned()) {
+            let uid = record.finding.workload.uid.clone();
+            losses.entry(uid).or_default().extend(record.loss());
         }
-        let loss = RecordedLoss {
-            deed: format!("{} by {}", finding.change, finding.offender.describe()),
-            location: finding.location,
-            key: finding.key,
-            old_value: finding.old.unwrap_or_default(),
-            time: finding.time,
-        };
-        self.recorded_losses
-            .entry(finding.workload.uid)
-            .or_default()
-            .push(loss);
+        losses
+    }
+
+    pub fn print_remarks(&self) {
+        for text in &self.remarks {
+            remark(&format!("rollout-guard: {text}"));
+        }
     }
 
     pub fn summaries(&self) -> impl Iterator<Item = &Summary> {

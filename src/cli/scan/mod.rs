@@ -8,15 +8,15 @@ mod report;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use jiff::Timestamp;
 
 use self::inventory::Inventory;
 use super::connection::Connection;
 use super::found::Found;
-use super::input;
-use super::output::{Entry, FileOutput, Printer, Tone, remark};
+use super::input::{self, FileNames};
+use super::output::{Entry, FileOutput, Printer, Tone};
 use super::settings::ConfigFile;
 use crate::history::Index;
 use crate::history::checks::{self, CheckResult, Severity};
@@ -111,8 +111,10 @@ impl Scan {
             .any(|summary| matches!(summary, Summary::Revision(_)));
         let has_workloads = inventory.workloads().next().is_some();
         if !has_workloads && !has_revisions && inventory.others.is_empty() {
-            Found::AllWell.despite(inventory.gaps)?;
-            anyhow::bail!("{files}: no workload or ReplicaSet to scan");
+            inventory.print_remarks();
+            Found::AllWell.despite_in(inventory.gaps, printer)?;
+            let nothing = anyhow!("no workload or ReplicaSet to scan");
+            return Err(nothing.context(FileNames::of(&self.files)));
         }
         if !has_revisions
             && inventory
@@ -130,6 +132,8 @@ impl Scan {
             .workloads()
             .filter(|workload| is_picked(&workload.id));
         let gaps = from_files::gaps_in(workloads.map(|workload| index.history_of(workload)));
+        let files = FileNames::of(&self.files);
+        let gaps = gaps.into_iter().map(|gap| gap.context(files.clone()));
         inventory.gaps.extend(gaps);
         Outcome::of(inventory, picked.as_ref(), policy, Timestamp::now()).print(printer)
     }
@@ -154,7 +158,7 @@ impl Scan {
 
 impl Outcome {
     fn of(
-        mut inventory: Inventory,
+        inventory: Inventory,
         picked: Option<&HashSet<String>>,
         policy: &Policy,
         now: Timestamp,
@@ -162,7 +166,7 @@ impl Outcome {
         let scan = checks::Scan {
             now,
             allows_opt_outs: policy.allow_opt_out,
-            recorded_losses: std::mem::take(&mut inventory.recorded_losses),
+            recorded_losses: inventory.recorded_losses(),
         };
         let others = if picked.is_some() {
             &[]
@@ -198,15 +202,13 @@ impl Outcome {
                     .line(&result.message),
             )?;
         }
-        for text in &self.inventory.remarks {
-            remark(&format!("rollout-guard: {text}"));
-        }
+        self.inventory.print_remarks();
         let problems = self
             .results
             .iter()
             .filter(|result| result.severity == Severity::Problem)
             .count();
-        let found = Found::problem_if(problems > 0).despite(self.inventory.gaps)?;
+        let found = Found::problem_if(problems > 0).despite_in(self.inventory.gaps, printer)?;
         printer.summary(&format!(
             "{} scanned, {}.",
             count(self.workloads, "workload"),

@@ -6,7 +6,7 @@ use anyhow::Error;
 pub struct Gaps {
     /// Workloads that cannot be checked, each with the reason: `CloneSet web (apps.kruise.io/v1alpha1), a kind that …`.
     pub unchecked: Vec<String>,
-    /// Why a kind was not searched for the labels.
+    /// Where more workloads may be: a kind that was not searched for the labels, or a chart that is not rendered.
     pub unsearched: Vec<String>,
     /// The objects and files that cannot be read.
     pub unreadable: Vec<Error>,

@@ -6,7 +6,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::gaps::Gaps;
 use crate::cli::found::Found;
-use crate::cli::input::{self, Document};
+use crate::cli::input::{self, ManifestReader};
+use crate::cli::output::remark;
 use crate::cluster::checked;
 use crate::workload::Target;
 use crate::workload::markers::Markers;
@@ -22,11 +23,15 @@ impl Manifests {
     /// It fails only if the files hold no workload to wait for.
     pub(super) fn read(files: &[PathBuf], markers: &Markers) -> Result<Self> {
         let mut manifests = Self::default();
+        let mut reader = ManifestReader::default();
         for path in files {
-            let add = |document: &Document| manifests.add(&document.object, markers);
-            let errors = input::for_each_manifest(path, add);
-            manifests.gaps.unreadable.extend(errors);
+            reader.read(path, |document| manifests.add(&document.object, markers));
         }
+        manifests.gaps.unsearched = std::mem::take(&mut reader.unrendered).into_iter().collect();
+        for text in reader.remarks() {
+            remark(&format!("rollout-guard: {text}"));
+        }
+        manifests.gaps.unreadable = reader.errors;
         if manifests.targets.is_empty() {
             let afterword = manifests.gaps.as_afterword();
             Found::AllWell.despite(manifests.gaps.unreadable)?;

@@ -1,64 +1,36 @@
 //! The guard's Events, as either of Kubernetes' two APIs serves them.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::recorded_finding::RecordedFinding;
 use crate::cluster::Query;
+use crate::cluster::events::EventApi;
 use crate::policy::{EVENT_ANNOTATION, EVENT_CONTROLLER, Finding};
-use crate::workload::{ApiKind, WorkloadRef};
+use crate::workload::{Object, WorkloadRef};
 
-/// Both APIs show the same Events, under other field names, and RBAC grants each on its own.
-pub struct EventApi {
-    kind: ApiKind,
-    controller_field: &'static str,
-    workload_uid_field: &'static str,
+/// The query for the guard's Events in a namespace or, with none, in all.
+pub fn query(api: &EventApi, namespace: Option<&str>) -> Query {
+    api.query(
+        namespace,
+        format!("{}={EVENT_CONTROLLER}", api.controller_field),
+    )
 }
 
-/// The API that the built-in `view`, `edit` and `admin` roles may read.
-pub const CORE_API: EventApi = EventApi {
-    kind: ApiKind::v1("", "Event"),
-    controller_field: "reportingComponent",
-    workload_uid_field: "involvedObject.uid",
-};
-
-pub const EVENTS_API: EventApi = EventApi {
-    kind: ApiKind::v1("events.k8s.io", "Event"),
-    controller_field: "reportingController",
-    workload_uid_field: "regarding.uid",
-};
-
-impl EventApi {
-    /// The guard's Events in a namespace or, with none, in all.
-    pub fn query(&self, namespace: Option<&str>) -> Query {
-        let fields = format!("{}={EVENT_CONTROLLER}", self.controller_field);
-        Query::all(self.kind, namespace).with_fields(fields)
-    }
-
-    pub fn query_about(&self, workload: &WorkloadRef) -> Query {
-        let query = self.query(Some(&workload.namespace));
-        let fields = format!(
-            "{},{}={}",
-            query.fields, self.workload_uid_field, workload.uid
-        );
-        query.with_fields(fields)
-    }
+pub fn query_about(api: &EventApi, workload: &WorkloadRef) -> Query {
+    let query = query(api, Some(&workload.namespace));
+    let fields = format!(
+        "{},{}={}",
+        query.fields, api.subject_uid_field, workload.uid
+    );
+    query.with_fields(fields)
 }
 
 /// The fields that both APIs share.
 #[derive(Deserialize)]
 struct Event {
-    metadata: Metadata,
-    r#type: String,
+    r#type: Option<String>,
     series: Option<Series>,
-}
-
-#[derive(Deserialize)]
-struct Metadata {
-    uid: String,
-    annotations: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -74,25 +46,42 @@ pub struct FindingEvent {
     pub record: RecordedFinding,
 }
 
+/// The parser's own words are left out, since they can quote a hash of a Secret.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read the finding in the Event {event}: it is damaged, or from a later release")]
+pub struct UnreadableFinding {
+    event: String,
+}
+
 impl FindingEvent {
-    /// `None` for an Event with no finding, such as a `RepairFight`. Anyone may write an Event, so that is no error.
-    pub fn read(json: &str) -> Option<Self> {
-        let event: Event = serde_json::from_str(json).ok()?;
-        let annotation = event.metadata.annotations.get(EVENT_ANNOTATION)?;
-        let mut finding: Finding = serde_json::from_str(annotation).ok()?;
+    /// `None` for an Event with no finding, such as a `RepairFight`.
+    pub fn read(json: &str) -> Result<Option<Self>, UnreadableFinding> {
+        let Ok(object) = Object::parse(json) else {
+            return Ok(None);
+        };
+        let Some(annotation) = object.annotation(EVENT_ANNOTATION) else {
+            return Ok(None);
+        };
+        let unreadable = |_| UnreadableFinding {
+            event: format!("{}/{}", object.namespace(), object.name()),
+        };
+        let event: Event = serde_json::from_str(json).map_err(unreadable)?;
+        let mut finding: Finding = serde_json::from_str(&annotation.text()).map_err(unreadable)?;
         // The first release says so only in the Event's type.
-        finding.violation = event.r#type == "Warning";
+        if let Some(event_type) = event.r#type {
+            finding.violation = event_type == "Warning";
+        }
         let (count, last_seen) = match event.series {
             Some(series) => (series.count, series.last_observed_time),
             None => (1, finding.time),
         };
-        Some(Self {
-            uid: event.metadata.uid,
+        Ok(Some(Self {
+            uid: object.uid().to_owned(),
             record: RecordedFinding {
                 finding,
                 count,
                 last_seen,
             },
-        })
+        }))
     }
 }

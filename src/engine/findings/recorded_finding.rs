@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::policy::Finding;
+use crate::history::RecordedLoss;
+use crate::policy::{Effect, Finding};
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,6 +19,23 @@ pub struct RecordedFinding {
 }
 
 impl RecordedFinding {
+    /// What the write took away. None if the guard denied or repaired it.
+    pub fn loss(&self) -> Option<RecordedLoss> {
+        let finding = &self.finding;
+        if finding.action.saved_the_value() {
+            return None;
+        }
+        Some(RecordedLoss {
+            location: finding.location,
+            key: finding.key.clone(),
+            old_value: finding.old.clone().unwrap_or_default(),
+            time: self.last_seen,
+            is_repeated: self.count > 1,
+            cancelled_a_restart: finding.effect == Effect::RestartCancelled,
+            deed: format!("{} by {}", finding.change, finding.offender.describe()),
+        })
+    }
+
     /// Adds the counts, and keeps the details of the later finding.
     fn absorb(&mut self, repeat: Self) {
         self.count = self.count.saturating_add(repeat.count);

@@ -20,6 +20,8 @@ const EVENT_DELAY: Duration = Duration::from_secs(1);
 /// The guard counts a repeat into its Event up to five seconds late.
 const REPEAT_DELAY: Duration = Duration::from_secs(5);
 
+const STRICT_NEEDS_EVENTS: &str = "--strict has to read the guard's Events";
+
 pub(super) struct GuardEvents<'a> {
     cluster: &'a Cluster,
     deadline: Deadline,
@@ -73,13 +75,25 @@ impl<'a> GuardEvents<'a> {
                 _ => findings::list(cluster, Some(namespace)).await,
             };
             if self.is_strict {
-                let records = self.deadline.persist(&read, Error::is_transient).await;
-                self.keep(records.context("--strict has to read the guard's Events")?);
+                let list = self.deadline.persist(&read, Error::is_transient).await;
+                let list = list.context(STRICT_NEEDS_EVENTS)?;
+                if let Some(unreadable) = list.unreadable.into_iter().next() {
+                    return Err(unreadable).context(STRICT_NEEDS_EVENTS);
+                }
+                self.keep(list.records);
                 continue;
             }
             match read().await {
-                Ok(records) => self.keep(records),
-                Err(error) => self.go_on_despite(&error, tell),
+                Ok(list) => {
+                    if let Some(unreadable) = list.unreadable.first() {
+                        self.remark_once(unreadable, tell);
+                    }
+                    self.keep(list.records);
+                }
+                Err(error) => {
+                    self.is_forbidden = error.is_forbidden();
+                    self.remark_once(&error, tell);
+                }
             }
         }
         Ok(())
@@ -94,8 +108,7 @@ impl<'a> GuardEvents<'a> {
         self.findings.extend(fresh);
     }
 
-    fn go_on_despite(&mut self, error: &Error, tell: &mut Tell<'_>) {
-        self.is_forbidden = error.is_forbidden();
+    fn remark_once(&mut self, error: &dyn std::error::Error, tell: &mut Tell<'_>) {
         if !self.has_remarked_on_failure {
             self.has_remarked_on_failure = true;
             tell(Progress::Remark(format!(

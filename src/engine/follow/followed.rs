@@ -197,6 +197,7 @@ impl Followed {
         let mut result = WorkloadResult {
             pods: status.pods.clone(),
             hint: status.hint.clone(),
+            is_in_doubt: status.is_in_doubt,
             reverted_since: status.reverted.as_ref().and_then(|it| it.since),
             ..WorkloadResult::new(&self.workload.reference, ending, status.message.clone())
         };

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use crate::history::lost_restart::LostRestart;
 use crate::history::pod_names::names_of;
+use crate::history::recorded_loss::RecordedLoss;
 use crate::history::workload_history::WorkloadHistory;
-use crate::workload::markers::Location;
 use crate::workload::{OtherWorkload, Pod, Revision};
 
 pub struct Check {
@@ -40,22 +40,23 @@ pub struct Scan {
     pub recorded_losses: HashMap<String, Vec<RecordedLoss>>,
 }
 
-/// A marker that, by one of the guard's Events, a write has lost.
-pub struct RecordedLoss {
-    pub location: Location,
-    pub key: String,
-    pub old_value: String,
-    pub time: Timestamp,
-    /// `removed by field manager helm (user alice)`
-    pub deed: String,
-}
-
 /// One workload under a scan.
 pub struct Scanned<'a> {
     pub history: WorkloadHistory<'a>,
     /// The latest first.
     pub lost_restarts: Vec<LostRestart<'a>>,
     pub scan: &'a Scan,
+}
+
+impl Scanned<'_> {
+    /// Oldest first.
+    pub fn recorded_losses(&self) -> &[RecordedLoss] {
+        let uid = &self.history.workload.reference.uid;
+        self.scan
+            .recorded_losses
+            .get(uid)
+            .map_or(&[], Vec::as_slice)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
@@ -71,6 +72,8 @@ pub struct Seen {
     pub message: String,
     pub pods: Vec<String>,
     pub since: Option<Timestamp>,
+    /// Nearly every workload has such a result.
+    pub is_ordinary: bool,
 }
 
 impl Seen {
@@ -80,6 +83,7 @@ impl Seen {
             message,
             pods: Vec::new(),
             since: None,
+            is_ordinary: false,
         }
     }
 

@@ -44,7 +44,10 @@ fn check(
         &rollback_history,
     );
     message += &listed("Left by a reverted restart", &left_by_reverts);
-    Some(Seen::info(message))
+    Some(Seen {
+        is_ordinary: left_by_reverts.is_empty(),
+        ..Seen::info(message)
+    })
 }
 
 fn listed(title: &str, revisions: &[&Revision]) -> String {

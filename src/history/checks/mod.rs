@@ -13,7 +13,7 @@ mod wait_blind;
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use check::{RecordedLoss, Scan, Severity};
+pub use check::{Scan, Severity};
 
 use self::check::{Check, Scanned, Seen};
 use super::index::Index;
@@ -48,6 +48,9 @@ pub struct CheckResult {
     /// When the trouble began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Timestamp>,
+    /// Nearly every workload has such a result, so a PolicyReport leaves it out.
+    #[serde(skip)]
+    pub is_ordinary: bool,
 }
 
 /// Runs every check on the `subjects`. Problems come last, where a terminal leaves them in view.
@@ -100,6 +103,7 @@ fn results_of(
             message,
             pods,
             since,
+            is_ordinary,
         } = run(check)?;
         Some(CheckResult {
             check: check.name,
@@ -109,6 +113,7 @@ fn results_of(
             message,
             pods,
             since,
+            is_ordinary,
         })
     })
 }

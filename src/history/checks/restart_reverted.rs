@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::check::{Check, Scanned, Seen};
 use crate::history::lost_restart::reverted_restart;
 use crate::history::observed_restart::ObservedRestart;
+use crate::history::recorded_loss::RecordedLoss;
 use crate::history::workload_history::WorkloadHistory;
 use crate::workload::kinds::Command;
 use crate::workload::{Pod, marker_time};
@@ -17,12 +18,13 @@ pub static CHECK: Check = Check {
 fn check(scanned: &Scanned) -> Option<Seen> {
     let history = &scanned.history;
     if let Some(restart) = reverted_restart(history, &scanned.lost_restarts) {
-        return Some(problem(
-            history,
-            restart.describe(history),
-            &restart.survivors(history),
-            restart.began,
-        ));
+        let mut story = restart.describe(history);
+        let losses = scanned.recorded_losses();
+        if let Some(index) = RecordedLoss::that_undid(losses, restart.marker, restart.began) {
+            story += &format!(" An Event says that it was {}.", losses[index].deed);
+        }
+        let survivors = restart.survivors(history);
+        return Some(problem(history, story, &survivors, restart.began));
     }
     recorded_by_the_guard(scanned)
         .or_else(|| harmless_so_far(scanned))
@@ -46,16 +48,10 @@ fn problem(
     Seen::problem(message).about(survivors).since(since)
 }
 
-fn recorded_by_the_guard(Scanned { history, scan, .. }: &Scanned) -> Option<Seen> {
-    let losses = scan.recorded_losses.get(&history.workload.reference.uid)?;
-    losses.iter().rev().find_map(|loss| {
-        let restart = ObservedRestart::recorded(
-            loss.location,
-            &loss.key,
-            &loss.old_value,
-            loss.time,
-            history,
-        );
+fn recorded_by_the_guard(scanned: &Scanned) -> Option<Seen> {
+    let Scanned { history, scan, .. } = scanned;
+    scanned.recorded_losses().iter().rev().find_map(|loss| {
+        let restart = ObservedRestart::recorded(loss, history)?;
         let survivors = restart.survivors(history, scan.now);
         if survivors.is_empty() {
             return None;

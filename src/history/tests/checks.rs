@@ -7,8 +7,9 @@ use super::scene::{
     restarted,
 };
 use crate::history::checks::Severity::{Info, Problem};
-use crate::history::checks::{RecordedLoss, Scan, Severity, run_all};
+use crate::history::checks::{Scan, Severity, run_all};
 use crate::history::index::Index;
+use crate::history::recorded_loss::RecordedLoss;
 use crate::workload::markers::{Location, RESTARTED_AT};
 
 /// The severity and a part of the message, or no result at all.
@@ -326,6 +327,8 @@ fn an_event_shows_a_reverted_restart_that_left_no_revision() {
                 key: RESTARTED_AT.to_owned(),
                 old_value: at(5),
                 time: at(6).parse().unwrap(),
+                is_repeated: false,
+                cancelled_a_restart: true,
                 deed: "removed by someone".to_owned(),
             };
             assert_check_with(

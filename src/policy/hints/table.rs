@@ -3,7 +3,8 @@
 
 use super::row::Row;
 use super::row::Sign::{
-    AnyOwner, Anyone, ByHand, Diff, Label, Manager, ManagerPrefix, OwnerGroup, ReloadedRollout, Undo,
+    AnyOwner, Anyone, ByHand, Diff, Label, Manager, ManagerPrefix, OwnerGroup, ReloadedRollout,
+    Undo,
 };
 use super::row::When::{Always, Deadline, Field, Marker, Overwritten, TemplateAnnotation};
 use crate::policy::write::RELEASE_MANAGER;

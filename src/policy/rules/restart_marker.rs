@@ -6,11 +6,11 @@ use std::collections::btree_map::Entry;
 
 use super::rule::{Loss, Rule, Update};
 use crate::policy::effect::Effect;
-use crate::workload::markers::{
-    AnnotationMap, Change, GuardedValue, HeldMarkers, Location, Markers, Slot, is_hidden, is_same_second,
-    marker_change, mask_of, scheduled_change,
-};
 use crate::workload::kinds::PodIdentity;
+use crate::workload::markers::{
+    AnnotationMap, Change, GuardedValue, HeldMarkers, Location, Markers, Slot, is_hidden,
+    is_same_second, marker_change, mask_of, scheduled_change,
+};
 use crate::workload::{Status, Unreadable, kinds};
 
 pub static RULE: Rule = Rule {

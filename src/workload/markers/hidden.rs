@@ -69,8 +69,16 @@ mod tests {
             (own, "XR8Mm3o+QtaMEPK0qe/TxbaoDhQ=", true),
             (own, "release-42", false),
             (own, "1700000001000", false),
-            ("keel.sh/update-time", "2026-03-02 09:00:00.123456789 +0000 UTC", false),
-            ("vso.secrets.hashicorp.com/restartedAt", "2026-03-02T09:00:00Z", false),
+            (
+                "keel.sh/update-time",
+                "2026-03-02 09:00:00.123456789 +0000 UTC",
+                false,
+            ),
+            (
+                "vso.secrets.hashicorp.com/restartedAt",
+                "2026-03-02T09:00:00Z",
+                false,
+            ),
         ] {
             for location in [Location::TemplateAnnotation, Location::Annotation] {
                 assert_eq!(is_hidden(location, key, value), expected, "{key}: {value}");

@@ -4,9 +4,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
 use super::held::HeldMarkers;
+use super::hidden::{HIDDEN, is_hidden};
 use super::slot::{GuardedValue, Location, mask_of};
 use super::table::Markers;
-use super::hidden::{HIDDEN, is_hidden};
 use crate::workload::api_kind::ApiKind;
 use crate::workload::object::Object;
 use crate::workload::pod_template::{PATH, PodTemplate};

@@ -95,7 +95,7 @@ impl LineCounts {
         }
         self.unreadable += 1;
         self.first_unreadable
-            .get_or_insert((line_number, error.to_string()));
+            .get_or_insert((line_number, input::without_value(&error.to_string())));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -109,6 +109,9 @@ impl LineCounts {
             return Some(format!(
                 "cannot read {findings}, first in line {number}: {cause}"
             ));
+        }
+        if self.is_gzip_cut_short {
+            return Some("the gzip stream is cut short, so its end is lost".to_owned());
         }
         if self.understood > 0 {
             return None;
@@ -131,9 +134,6 @@ impl LineCounts {
             if lines > 0 {
                 parts.push(format!("{} {why}", count(lines, "line")));
             }
-        }
-        if self.is_gzip_cut_short {
-            parts.push("the end of the gzip stream, which is cut short".to_owned());
         }
         (!parts.is_empty()).then(|| parts.join(", "))
     }

@@ -40,21 +40,22 @@ pub async fn publish(
         .with_context(|| format!("cannot list {kind}s"))?;
     // A scan only remarks on Events and custom kinds that it may not list, but results may have come from either.
     let findings = findings::list(cluster, scope).await;
+    let has_all_findings = findings.as_ref().is_ok_and(|it| it.unreadable.is_empty());
     let is_complete =
-        is_complete && findings.is_ok() && !has_unscanned_kind(cluster, scope, &stored).await;
+        is_complete && has_all_findings && !has_unscanned_kind(cluster, scope, &stored).await;
     if !is_complete {
         remark(
             "rollout-guard: this scan did not see everything, so it removes no result from a report",
         );
     }
-    let findings = findings.unwrap_or_default();
+    let findings = findings.unwrap_or_default().records;
 
     let mut namespaces: BTreeMap<&str, Namespace> = BTreeMap::new();
     for report in &stored {
         namespaces.entry(report.namespace()).or_default().stored = Some(report);
     }
     let now = cluster.now();
-    for result in results {
+    for result in results.iter().filter(|it| !it.is_ordinary) {
         let namespace = namespaces.entry(&result.workload.namespace).or_default();
         namespace
             .results

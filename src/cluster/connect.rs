@@ -1,0 +1,118 @@
+//! Makes a client from a kubeconfig's settings, with errors that never repeat a credential.
+
+use hyper::Uri;
+use hyper::header::HeaderValue;
+use kube::client::{AuthError, ClientBuilder};
+use kube::config::AuthInfo;
+use kube::{Client, Config};
+use tower::BoxError;
+use tower::util::MapErrLayer;
+
+use super::error::{Error, VERSION_1_CERTIFICATE};
+
+/// The client, and where it connects, for messages.
+pub fn connect(mut config: Config) -> Result<(Client, String), Error> {
+    let unusable = |cause: String| Error::Impossible(format!("cannot use the kubeconfig: {cause}"));
+    add_scheme(&mut config).map_err(unusable)?;
+    trim_token(&mut config.auth_info).map_err(unusable)?;
+    // Each caller paces its own retries.
+    config.default_retry = false;
+
+    let mut address = without_password(&config.cluster_url);
+    if let Some(proxy) = &config.proxy_url {
+        address += &format!(" through the proxy {}", without_password(proxy));
+    }
+    let builder = ClientBuilder::try_from(config).map_err(|error| unusable(explain(&error)))?;
+    // A plugin runs again whenever its token expires.
+    let hide_credentials = MapErrLayer::new(|error: BoxError| match error.downcast_ref() {
+        Some(kube::Error::Auth(cause)) => explain_credentials(cause).into(),
+        _ => match error.downcast_ref() {
+            Some(cause) => explain_credentials(cause).into(),
+            None => error,
+        },
+    });
+    Ok((builder.with_layer(&hide_credentials).build(), address))
+}
+
+/// As kubectl does: TLS only if the kubeconfig has a setting for it, and no credentials without TLS.
+fn add_scheme(config: &mut Config) -> Result<(), String> {
+    if config.cluster_url.scheme().is_some() {
+        return Ok(());
+    }
+    let user = &config.auth_info;
+    let uses_tls = config.root_cert.is_some()
+        || config.accept_invalid_certs
+        || user.client_certificate.is_some()
+        || user.client_certificate_data.is_some();
+    let scheme = if uses_tls { "https" } else { "http" };
+    if !uses_tls {
+        config.auth_info = AuthInfo {
+            impersonate: user.impersonate.clone(),
+            impersonate_groups: user.impersonate_groups.clone(),
+            ..AuthInfo::default()
+        };
+    }
+    let url = format!("{scheme}://{}", config.cluster_url).parse();
+    config.cluster_url = url.map_err(|_| "its server is no URL and no HOST:PORT".to_owned())?;
+    Ok(())
+}
+
+/// `echo` ends a `tokenFile` with a line break, which kubectl takes off and kube does not.
+fn trim_token(user: &mut AuthInfo) -> Result<(), String> {
+    let (None, Some(path)) = (&user.token, &user.token_file) else {
+        return Ok(());
+    };
+    let text = std::fs::read_to_string(path)
+        .map_err(|error| format!("cannot read its tokenFile {path}: {error}"))?;
+    let token = text.trim();
+    if token.is_empty() || HeaderValue::from_str(token).is_err() {
+        return Err(format!("its tokenFile {path} holds no token"));
+    }
+    // Otherwise kube reads the file itself, and again when the token is renewed.
+    if token != text {
+        user.token = Some(token.into());
+    }
+    Ok(())
+}
+
+fn without_password(url: &Uri) -> String {
+    let authority = url.authority().map_or("", |it| it.as_str());
+    let host = authority.rsplit('@').next().unwrap_or_default();
+    url.to_string().replacen(authority, host, 1)
+}
+
+fn explain(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Auth(cause) => explain_credentials(cause),
+        kube::Error::ProxyProtocolUnsupported { proxy_url } => format!(
+            "the proxy {} must start with http://, https:// or socks5://",
+            without_password(proxy_url)
+        ),
+        // kubectl takes such a certificate. kube has no setting that lets one past rustls.
+        _ if error.to_string().contains(VERSION_1_CERTIFICATE) => {
+            "its client certificate is X.509 version 1, and rollout-guard takes only version 3. \
+             Have the certificate signed again with an extension, such as extendedKeyUsage=clientAuth, or use a token"
+                .to_owned()
+        }
+        _ => error.to_string(),
+    }
+}
+
+/// kube's own words quote what a plugin has printed, and its command line with its environment.
+fn explain_credentials(error: &AuthError) -> String {
+    match error {
+        AuthError::AuthExecStart(cause) => format!("cannot run the credential plugin: {cause}"),
+        AuthError::AuthExecRun { out, .. } => format!(
+            "the credential plugin failed with {}. Run it by hand to see why",
+            out.status
+        ),
+        AuthError::AuthExecParse(_)
+        | AuthError::AuthExec(_)
+        | AuthError::ParseTokenKey(_)
+        | AuthError::MalformedTokenExpirationDate(_) => {
+            "the credential plugin printed no valid credential. Its output may hold a secret, and is not shown"
+                .to_owned()
+        }
+        _ => error.to_string(),
+    }
+}
