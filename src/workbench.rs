@@ -114,6 +114,7 @@ pub fn scan_manifests(file: &[u8]) {
         now: Timestamp::MAX,
         allows_opt_outs: true,
         recorded_losses: HashMap::new(),
+        diagnostics: Default::default(),
     };
     checks::run_all(summaries.iter(), &[], &Index::of(&summaries), &scan);
 }

@@ -5,6 +5,7 @@ use hyper::header::HeaderValue;
 use kube::client::{AuthError, ClientBuilder};
 use kube::config::AuthInfo;
 use kube::{Client, Config};
+use secrecy::ExposeSecret;
 use tower::BoxError;
 use tower::util::MapErrLayer;
 
@@ -14,7 +15,7 @@ use super::error::{Error, VERSION_1_CERTIFICATE};
 pub fn connect(mut config: Config) -> Result<(Client, String), Error> {
     let unusable = |cause: String| Error::Impossible(format!("cannot use the kubeconfig: {cause}"));
     add_scheme(&mut config).map_err(unusable)?;
-    trim_token(&mut config.auth_info).map_err(unusable)?;
+    check_token(&mut config.auth_info).map_err(unusable)?;
     // Each caller paces its own retries.
     config.default_retry = false;
 
@@ -58,8 +59,14 @@ fn add_scheme(config: &mut Config) -> Result<(), String> {
 }
 
 /// `echo` ends a `tokenFile` with a line break, which kubectl takes off and kube does not.
-fn trim_token(user: &mut AuthInfo) -> Result<(), String> {
-    let (None, Some(path)) = (&user.token, &user.token_file) else {
+fn check_token(user: &mut AuthInfo) -> Result<(), String> {
+    if let Some(token) = &user.token {
+        // kube would panic.
+        return HeaderValue::from_str(token.expose_secret())
+            .map(drop)
+            .map_err(|_| "its token has a line break or another control character".to_owned());
+    }
+    let Some(path) = &user.token_file else {
         return Ok(());
     };
     let text = std::fs::read_to_string(path)

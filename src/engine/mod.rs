@@ -3,6 +3,7 @@
 //! Flags, printing and signals belong to `cli`.
 
 mod deadline;
+pub mod diagnostics;
 pub mod findings;
 pub mod follow;
 mod progress;

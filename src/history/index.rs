@@ -19,11 +19,21 @@ fn name_of(workload: &Workload) -> Name<'_> {
     )
 }
 
+enum Fate {
+    /// It is the workload's, or goes with a predecessor that was deleted.
+    Followed,
+    /// A predecessor was deleted with `--cascade=orphan`, and nothing has adopted the pod.
+    Orphaned,
+    /// A workload of another name has adopted it.
+    Foreign,
+}
+
 #[derive(Default)]
 pub struct Index<'a> {
     /// Both by the id of their owner.
     revisions: HashMap<&'a str, Vec<&'a Revision>>,
     pods: HashMap<&'a str, Vec<&'a Pod>>,
+    revisions_by_id: HashMap<&'a str, &'a Revision>,
     /// By the name of their workload, because their owner may be gone, or replaced by another of that name.
     pods_by_workload: HashMap<Name<'a>, Vec<&'a Pod>>,
     workloads: HashMap<Name<'a>, &'a Workload>,
@@ -48,25 +58,44 @@ impl<'a> Index<'a> {
     }
 
     fn add_revision(&mut self, revision: &'a Revision) {
+        self.revisions_by_id.insert(&revision.id, revision);
         if let Some(owner) = &revision.owner {
             self.revisions.entry(owner).or_default().push(revision);
         }
     }
 
     fn add_pod(&mut self, pod: &'a Pod) {
-        let Some(owner) = &pod.owner else { return };
         if pod.is_finished {
             return;
         }
-        self.pods.entry(owner).or_default().push(pod);
-        // A ReplicaSet that outlives its workload keeps its pods, so they count only once they are on their way out.
-        if let Some((kind, name)) = &pod.workload
-            && (pod.is_terminating || kind.revisions != REPLICA_SET)
-        {
+        if let Some(owner) = &pod.owner {
+            self.pods.entry(owner).or_default().push(pod);
+        }
+        if let Some((kind, name)) = pod.workload.as_ref().or(pod.former_workload.as_ref()) {
             self.pods_by_workload
                 .entry((kind.api, pod.namespace(), name))
                 .or_default()
                 .push(pod);
+        }
+    }
+
+    /// What is to become of a pod that a workload of this name has made.
+    fn fate_of(&self, pod: &Pod, workload: &Workload) -> Fate {
+        if pod.is_terminating {
+            return Fate::Followed;
+        }
+        let Some(owner) = &pod.owner else {
+            return Fate::Orphaned;
+        };
+        if workload.kind.revisions != REPLICA_SET {
+            return Fate::Followed;
+        }
+        match self.revisions_by_id.get(owner.as_str()) {
+            Some(revision) if revision.is_orphan => Fate::Orphaned,
+            Some(revision) if revision.owner_name.as_ref() == Some(&workload.reference.name) => {
+                Fate::Followed
+            }
+            _ => Fate::Foreign,
         }
     }
 
@@ -88,15 +117,21 @@ impl<'a> Index<'a> {
             .map(|revision| &revision.id)
             .chain([&workload.id]);
         let owned = owners.flat_map(|owner| self.pods_of(owner));
-        let of_namesakes = self
+        let mut pods_by_name: BTreeMap<_, _> = owned.map(|pod| (pod.name(), *pod)).collect();
+        let mut orphans = Vec::new();
+        for pod in self
             .pods_by_workload
             .get(&name_of(workload))
             .into_iter()
-            .flatten();
-        let pods_by_name: BTreeMap<_, _> = owned
-            .chain(of_namesakes)
-            .map(|pod| (pod.name(), *pod))
-            .collect();
+            .flatten()
+        {
+            match self.fate_of(pod, workload) {
+                Fate::Followed => _ = pods_by_name.insert(pod.name(), pod),
+                Fate::Orphaned => orphans.push(*pod),
+                Fate::Foreign => {}
+            }
+        }
+        orphans.sort_by_key(|pod| pod.name());
 
         let holder = |name| {
             self.workloads
@@ -108,6 +143,7 @@ impl<'a> Index<'a> {
             template_holder: workload.template_from.as_deref().and_then(holder),
             revisions,
             pods: pods_by_name.into_values().collect(),
+            orphans,
         }
     }
 }

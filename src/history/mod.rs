@@ -2,9 +2,11 @@
 //! No I/O, and the time is an argument.
 
 pub mod checks;
+mod diagnostics;
 mod goal;
 mod health;
 mod index;
+mod leftovers;
 mod lost_restart;
 mod observed_restart;
 mod pod_names;
@@ -16,6 +18,7 @@ pub mod stale;
 mod tracker;
 mod workload_history;
 
+pub use diagnostics::{Diagnostics, Warning};
 pub use health::{Health, HealthLog};
 pub use index::Index;
 pub use observed_restart::ObservedRestart;

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::goal::{Goal, Proof};
+use super::leftovers;
 use super::lost_restart::{lost_restarts, reverted_restart};
 use super::observed_restart::ObservedRestart;
 use super::pod_names::{in_words, names_of};
@@ -30,6 +31,7 @@ pub enum Ending {
     Paused,
     Partitioned,
     OnDelete,
+    Orphaned,
     Refused,
     Skipped,
 }
@@ -121,9 +123,15 @@ impl RolloutStatus {
         if let Some(reverted) = Self::reverted(history, observed, now) {
             return reverted;
         }
+        if let Some(restart_at) = history.dropped_restart(now) {
+            let (story, fix) = leftovers::dropped_restart(history, restart_at);
+            let pods: Vec<_> = history.active_pods().collect();
+            return Self::ended(Ending::RestartReverted, story, &pods, fix);
+        }
 
         let pods = PodsInTheWay::of(history, goal, now);
-        let (counts, old_pods) = (workload.counts, count(pods.old_count(), "old pod"));
+        let counts = workload.counts;
+        let old_pods = count(pods.old_count() + history.orphans.len(), "old pod");
         let (progress, ending) = match goal.proof {
             Proof::RestartAt { had_failed } if goal.goes_by_age(history) => {
                 let (ready, wanted) = (ready_pods(history), count(wanted_pods(history), "pod"));
@@ -140,6 +148,9 @@ impl RolloutStatus {
             }
         };
         let (ending, why) = match ending {
+            Some((Ending::Done, _)) if !history.orphans.is_empty() => {
+                return Self::orphaned(&progress, &history.orphans);
+            }
             Some((ending, why)) => (Some(ending), why),
             None => (None, pods.explain(history, now)),
         };
@@ -157,6 +168,29 @@ impl RolloutStatus {
                 && history.pruned_predecessor().is_some(),
             ..Self::in_progress(message)
         }
+    }
+
+    fn ended(ending: Ending, message: String, pods: &[&Pod], fix: String) -> Self {
+        Self {
+            ending: Some(ending),
+            pods: names_of(pods),
+            hint: Some(fix),
+            ..Self::in_progress(message)
+        }
+    }
+
+    fn orphaned(progress: &str, orphans: &[&Pod]) -> Self {
+        let message = format!(
+            "{progress} {} Still running: {}.",
+            leftovers::ORPHANED,
+            in_words(orphans)
+        );
+        Self::ended(
+            Ending::Orphaned,
+            message,
+            orphans,
+            leftovers::fix_for_orphan(orphans[0]),
+        )
     }
 
     fn reverted(

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 
+use super::diagnostics::Suspects;
 use super::goal::Goal;
 use super::health::{Health, HealthLog};
 use super::observed_restart::ObservedRestart;
@@ -42,6 +43,7 @@ pub struct SeenPods {
     pub nodes: BTreeSet<String>,
     /// One of the pods that have to go, if it is not ready.
     pub unready_old_pod: Option<WorkloadRef>,
+    pub suspects: Suspects,
 }
 
 /// What one look at a workload shows.
@@ -192,6 +194,7 @@ impl SeenPods {
         Self {
             ids: history.pods.iter().map(|pod| pod.id.clone()).collect(),
             nodes: history.nodes(),
+            suspects: Suspects::of(history),
             unready_old_pod: old_pods
                 .find(|pod| !pod.is_ready())
                 .map(|pod| pod.reference.clone()),

@@ -17,6 +17,8 @@ pub struct WorkloadHistory<'a> {
     pub revisions: Vec<&'a Revision>,
     /// Those that still run, or are about to, by name.
     pub pods: Vec<&'a Pod>,
+    /// The running pods of an earlier workload of its name, which no workload controls any more.
+    pub orphans: Vec<&'a Pod>,
 }
 
 impl<'a> WorkloadHistory<'a> {
@@ -96,6 +98,32 @@ impl<'a> WorkloadHistory<'a> {
         let finished = self.workload.plan.restarted_at.map(|it| it.as_second());
         let is_due = restart_at.duration_since(now) <= SignedDuration::from_secs(1);
         is_due && finished != Some(restart_at.as_second()) && pod.is_older_than(restart_at)
+    }
+
+    /// A `restartAt` that the controller calls finished though it evicted nothing, as any change of the template makes it.
+    pub fn dropped_restart(&self, now: Timestamp) -> Option<Timestamp> {
+        const LAST_EVICTION: SignedDuration = SignedDuration::from_mins(1);
+        let (restart_at, plan) = (self.restart_at()?, &self.workload.plan);
+        let is_finished = plan.restarted_at?.as_second() == restart_at.as_second();
+        let is_ahead = restart_at.duration_since(now) > SignedDuration::from_secs(1);
+        let has_passed_idly = now.duration_since(restart_at) > LAST_EVICTION
+            && self
+                .pods
+                .iter()
+                .all(|pod| pod.is_older_than(restart_at) && !pod.is_terminating);
+        let is_at_rest = self.is_settled() && !plan.is_unpromoted;
+        let has_pods = self.active_pods().next().is_some();
+        (is_finished && is_at_rest && has_pods && (is_ahead || has_passed_idly))
+            .then_some(restart_at)
+    }
+
+    /// The last time that a pod or the current revision was made.
+    pub fn last_creation(&self) -> Option<Timestamp> {
+        let revision = self.current_revision().and_then(|it| it.created);
+        self.active_pods()
+            .filter_map(|pod| pod.created)
+            .chain(revision)
+            .max()
     }
 
     /// Whether the workload controls the pod, itself or through a revision that is to stay.

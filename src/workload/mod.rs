@@ -38,7 +38,7 @@ pub use pattern::Pattern;
 pub use pod::{EndedContainer, Pod, PodNeeds};
 pub use pod_template::PodTemplate;
 pub use reference::WorkloadRef;
-pub use revision::Revision;
+pub use revision::{REVISION_HASH, Revision};
 pub use status::Status;
 pub use summary::Summary;
 pub use target::Target;

@@ -21,6 +21,8 @@ pub struct Revision {
     pub id: String,
     /// The id of its workload.
     pub owner: Option<String>,
+    /// The name of its workload.
+    pub owner_name: Option<String>,
     /// The highest is the workload's current one.
     pub number: i64,
     pub created: Option<Timestamp>,
@@ -109,11 +111,24 @@ impl Revision {
             reference: WorkloadRef::to(kind, object),
             id: object.id(kind.name),
             owner: controller.as_ref().map(|owner| object.id_of_owner(owner)),
+            owner_name: controller.as_ref().map(|owner| owner.name.to_string()),
             created: object.created()?,
             made_by: controller.and_then(|owner| kinds::of_owner(&owner)),
             is_being_deleted: object.is_being_deleted(),
             version: object.version_number(),
             ..Self::default()
+        })
+    }
+
+    /// A workload names each of its ReplicaSets `NAME-HASH`. `labelled` is that ReplicaSet, or one of its pods.
+    pub fn workload_by_name(
+        replica_set: &str,
+        labelled: &Object,
+    ) -> Option<(&'static Kind, String)> {
+        kinds::ALL.iter().find_map(|kind| {
+            let hash = labelled.label(kind.hash_label?)?.text();
+            let name = replica_set.strip_suffix(&*hash)?.strip_suffix('-')?;
+            Some((*kind, name.to_owned()))
         })
     }
 

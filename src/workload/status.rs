@@ -28,6 +28,8 @@ pub struct Status<'a> {
     #[serde(deserialize_with = "count")]
     pub collision_count: i64,
     conditions: Option<Json<'a>>,
+    current_revision: Option<Json<'a>>,
+    update_revision: Option<Json<'a>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -65,6 +67,11 @@ impl<'a> Status<'a> {
         const FIRST_GENERATION: i64 = 1;
         let generation = object.metadata.generation.unwrap_or_default();
         self.observed_generation >= generation.max(FIRST_GENERATION)
+    }
+
+    /// A StatefulSet makes the new revision its current one when every pod is updated and ready.
+    pub fn is_between_revisions(&self) -> bool {
+        self.current_revision.is_some() && self.current_revision != self.update_revision
     }
 
     pub fn has_passed_deadline(&self) -> Result<bool, Unreadable> {

@@ -45,6 +45,10 @@ pub struct Workload {
     pub collisions: i64,
     /// The API server's words for refusing its new pods.
     pub cannot_create_pods: Option<String>,
+    /// How long a new pod has to be ready before the rollout goes on.
+    pub min_ready: SignedDuration,
+    /// Its status says that its latest rollout has not finished. Only a StatefulSet's does.
+    pub is_between_revisions: bool,
     /// Since when its `Available` condition has been true.
     pub available_since: Option<Timestamp>,
     /// Whether a controller has ever acted on it.
@@ -91,6 +95,8 @@ impl Workload {
             opt_out: OptOut::of(object),
             collisions: status.collision_count,
             cannot_create_pods: status.replica_failure()?,
+            min_ready: min_ready(object)?,
+            is_between_revisions: status.is_between_revisions(),
             available_since: status.available_since()?,
             was_acted_on: status.is_published(),
             lacks_status: object.status.is_none(),
@@ -136,6 +142,14 @@ impl Workload {
     pub fn has_had_many_collisions(&self) -> bool {
         self.collisions > 1
     }
+}
+
+fn min_ready(object: &Object) -> Result<SignedDuration, Unreadable> {
+    let seconds = object.at(&["spec", "minReadySeconds"])?;
+    let seconds: Option<i32> = seconds.and_then(|it| it.text().parse().ok());
+    Ok(SignedDuration::from_secs(
+        seconds.unwrap_or_default().into(),
+    ))
 }
 
 fn selector(object: &Object) -> Result<String, Unreadable> {

@@ -40,6 +40,12 @@ fn the_doctor_names_what_is_not_guarded_and_what_it_did_not_probe() {
         "reached the guard, in audit mode",
     ]);
     assert!(!ran.text().contains("argoproj"), "{}", ran.text());
+    cluster.sh("kubectl delete deployments --all -n probe").ok();
+    cluster
+        .sh("rollout-guard doctor -A")
+        .ok()
+        .says(&["warning: probe: No guarded namespace has a workload yet"]);
+    cluster.workload("probe", "Deployment", "probe").create();
     cluster
         .sh("rollout-guard doctor -n off")
         .fails_with(&["rollout-guard.dev/mode=disabled", "left out"]);

@@ -5,6 +5,7 @@ mod harness;
 
 mod certificates;
 mod chart;
+mod connection;
 mod diff;
 mod doctor;
 mod event_faults;

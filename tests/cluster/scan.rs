@@ -264,6 +264,34 @@ fn an_event_shows_the_revert_whose_history_was_pruned() {
         .sh("rollout-guard scan -n audit")
         .ok()
         .says(&["has been pruned", "cannot be told"]);
+    let wait = "rollout-guard wait deploy/web -n audit";
+    cluster.sh(wait).ok().says(&["cannot be told"]);
+    cluster
+        .sh(&format!("{wait} --strict"))
+        .exits(2)
+        .says(&["1 workload could not be checked"]);
+
+    let annotations = json!({"rollout-guard.dev/finding": "{}"});
+    let damaged = json!({
+        "metadata": {"name": "damaged", "annotations": annotations}, "reportingComponent": "rollout-guard.dev/webhook",
+        "involvedObject": {"namespace": "audit", "uid": web.get()["metadata"]["uid"]}, "type": "Warning",
+    });
+    cluster
+        .api
+        .send("POST", "/api/v1/namespaces/audit/events", &damaged)
+        .ok();
+    for (command, code) in [
+        ("scan", 2),
+        ("events", 2),
+        ("wait deploy/web", 0),
+        ("wait deploy/web --strict", 2),
+    ] {
+        cluster
+            .sh(&format!("rollout-guard {command} -n audit"))
+            .exits(code)
+            .says(&["the finding in the Event audit/damaged"]);
+    }
+    cluster.sh("kubectl delete events --all -n audit").ok();
 
     let before = web.pods();
     cluster
@@ -303,4 +331,20 @@ fn a_restart_between_two_lists_is_no_revert() {
             0
         );
     }
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_revert_that_the_revisions_show_gets_its_writer_from_the_event() {
+    let cluster = Cluster::start();
+    let _guard = guarded(&cluster);
+    let web = cluster.workload("audit", "Deployment", "web");
+    web.create().settle();
+    web.restart_and(|| web.set_marker("deployer", Value::Null).ok());
+    web.settle();
+    web.event("Recorded");
+    cluster
+        .sh("rollout-guard scan -n audit")
+        .exits(1)
+        .says(&["is in revision 2", "removed by field manager deployer"]);
 }

@@ -41,7 +41,7 @@ fn stalled_an_hour_later(workload: &Workload, words: &str) -> Value {
     let cluster = workload.cluster;
     eventually(words, || {
         let dump = cluster
-            .sh("kubectl get rs,controllerrevisions,deploy,ds,sts,pods -o json")
+            .sh("kubectl get rs,controllerrevisions,deploy,ds,sts,pods,events,nodes -o json")
             .ok()
             .stdout;
         let mut dump: Value = serde_json::from_str(&dump).unwrap();
@@ -272,4 +272,158 @@ fn a_rollout_loses_the_marker_of_the_deployment_that_holds_its_template() {
         .0;
     cluster.sh(restart_again).ok();
     cluster.sh("rollout-guard scan").ok();
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn the_clusters_own_cause_is_given() {
+    let cluster = Cluster::start();
+    let wait = |workload: &Workload| {
+        cluster
+            .sh(&format!(
+                "rollout-guard wait {} --timeout 1s",
+                workload.target()
+            ))
+            .exits(1)
+    };
+
+    let refused = [("DaemonSet", "agent"), ("StatefulSet", "db")]
+        .map(|(kind, name)| cluster.workload("default", kind, name));
+    for workload in &refused {
+        workload.create().settle();
+    }
+    let level = "kubectl label --overwrite namespace default pod-security.kubernetes.io/enforce";
+    cluster.sh(&format!("{level}=restricted")).ok();
+    until("the refusal", || {
+        cluster
+            .sh("kubectl run trial --image=app --dry-run=server")
+            .text()
+            .contains("PodSecurity")
+    });
+    for workload in &refused {
+        workload.restart();
+        stalled(workload, "problem", "violates PodSecurity");
+        wait(workload).says(&["FailedCreate", "violates PodSecurity"]);
+    }
+    cluster.sh(&format!("{level}=privileged")).ok();
+
+    // The stand-in for the kubelets plays one that has gone silent.
+    let logs = cluster.workload("default", "DaemonSet", "logs");
+    logs.create().settle();
+    cluster.nodes().hold_stops(true);
+    let silent = json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}});
+    for number in 0..3 {
+        cluster
+            .api
+            .send(
+                "PATCH",
+                &format!("/api/v1/nodes/node-{number}/status"),
+                &silent,
+            )
+            .ok();
+    }
+    logs.restart();
+    let result = stalled_an_hour_later(&logs, "nodes that are not ready: node-");
+    assert!(follow(&cluster, &result).contains("Unknown"));
+    wait(&logs).says(&[
+        "nodes that are not ready: node-",
+        "Fix: bring the node back",
+    ]);
+}
+
+/// No attach controller runs, so the test writes its Event.
+#[test]
+#[ignore = "needs a control plane"]
+fn a_wait_for_the_old_pods_volume_ends_with_the_printed_command() {
+    let cluster = Cluster::start();
+    let web = cluster.workload("default", "Deployment", "web");
+    let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
+    let spec = json!({"replicas": 1, "progressDeadlineSeconds": 2, "template": {"spec": {"volumes": volumes}}});
+    let old = web.create_with(json!({ "spec": spec })).settle();
+    cluster.nodes().hold_starts(true);
+    web.kubectl("set image", "app=app:2").ok();
+    let new = eventually("the new pod", || {
+        let pods = cluster
+            .api
+            .list("/api/v1/pods?fieldSelector=status.phase%3DPending");
+        pods.into_iter().next()
+    });
+    let pod = json!({"kind": "Pod", "namespace": "default", "name": new["metadata"]["name"], "uid": new["metadata"]["uid"]});
+    let event = json!({
+        "metadata": {"name": "attach"}, "involvedObject": pod, "type": "Warning", "reason": "FailedAttachVolume",
+        "message": "Multi-Attach error for volume data", "lastTimestamp": format!("{:.0}", Timestamp::now()),
+    });
+    cluster
+        .api
+        .send("POST", "/api/v1/namespaces/default/events", &event)
+        .ok();
+
+    let result = stalled(&web, "problem", "waits for a ReadWriteOnce volume");
+    assert!(!result.to_string().contains("undo"), "{result}");
+    cluster.sh("rollout-guard wait deploy/web").exits(1).says(&[
+        "progress-deadline",
+        "Multi-Attach",
+        "Recreate",
+    ]);
+    follow(&cluster, &result);
+    until("the old pod to go first", || web.pods().is_disjoint(&old));
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn the_orphans_of_an_earlier_workload_fail_a_wait() {
+    let cluster = Cluster::start();
+    let relabelled = |name: &str| {
+        let labels = json!({"app": null, "tier": name});
+        json!({"spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}})
+    };
+    for (kind, name) in [("Deployment", "web"), ("DaemonSet", "agent")] {
+        let workload = cluster.workload("default", kind, name);
+        workload.create().settle();
+        workload.kubectl("delete", "--cascade=orphan").ok();
+        workload.create_with(relabelled(name));
+        let wait = format!("rollout-guard wait {}", workload.target());
+        cluster
+            .sh(&wait)
+            .exits(1)
+            .says(&["orphaned: ", "3 old pods left"]);
+        stalled(&workload, "problem", "no restart or release reaches");
+        for _ in 0..3 {
+            let ran = cluster.sh(&wait);
+            if ran.code != Some(0) {
+                cluster
+                    .sh(&format!("kubectl {}", ran.after(": kubectl ")))
+                    .ok();
+            }
+        }
+        cluster.sh(&wait).ok();
+    }
+
+    // A workload of another name has adopted these, so they are no orphans.
+    let renamed = cluster.workload("default", "Deployment", "api");
+    renamed.create().settle();
+    renamed.kubectl("delete", "--cascade=orphan").ok();
+    let mut successor = renamed.manifest(json!({}));
+    successor["metadata"]["name"] = json!("api-v2");
+    cluster
+        .api
+        .send("POST", &renamed.collection(), &successor)
+        .ok();
+    cluster.sh("rollout-guard wait deploy/api-v2").ok();
+    renamed.create_with(relabelled("api"));
+    cluster.sh("rollout-guard wait deploy/api").ok();
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_rollout_that_is_paused_by_its_spec_goes_on_with_the_printed_command() {
+    let cluster = Cluster::start();
+    let _argo = ArgoRollouts::play(&cluster);
+    let web = cluster.workload("default", "Rollout", "web");
+    web.create().await_phase("Healthy");
+    let containers = json!([{"name": "app", "image": "app:2"}]);
+    web.patch(json!({"spec": {"paused": true, "template": {"spec": {"containers": containers}}}}))
+        .ok();
+    follow(&cluster, &stalled(&web, "info", "It is paused"));
+    assert_all_is_well(&web);
 }

@@ -2,9 +2,9 @@
 
 use std::process::Stdio;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::harness::{Process, case, case_path, rollout_guard};
+use crate::harness::{Process, ROOT, case, case_path, rollout_guard};
 use crate::run_with;
 
 #[test]
@@ -27,6 +27,42 @@ fn the_exit_code_says_whether_enforce_would_deny() {
 }
 
 #[test]
+fn a_legitimate_write_is_no_violation() {
+    let check = |name| {
+        run_with(
+            &[],
+            &format!("check {ROOT}/tests/dumps/{name}.json -o json"),
+        )
+        .ok()
+    };
+    assert_eq!(check("restart-at-fraction").stdout, "");
+    assert_eq!(
+        check("scale-up-from-zero").json_lines()[0]["violation"],
+        false
+    );
+}
+
+#[test]
+fn the_hash_in_reloaders_annotation_is_in_no_format() {
+    for format in ["text", "json", "junit", "sarif", "github"] {
+        let command = format!("check {ROOT}/tests/dumps/reloader-annotation.json -o {format}");
+        let ran = run_with(&[], &command)
+            .exits(1)
+            .says(&["last-reloaded-from"]);
+        assert!(!ran.text().contains("5d1f0c9b"), "{}", ran.text());
+    }
+
+    let mut stored: Value = serde_json::from_str(include_str!("../cases/finding.jsonl")).unwrap();
+    stored["key"] = json!("reloader.stakater.com/last-reloaded-from");
+    stored["old"] = json!("5d1f0c9b");
+    let ran = run_with(
+        &[("log", stored.to_string().as_bytes())],
+        "events -o json --from log",
+    );
+    assert_eq!(ran.json_lines()[0]["old"], "(hidden)");
+}
+
+#[test]
 fn a_bad_file_loses_no_finding_of_the_others() {
     let mut unreadable = case("annotations-null");
     unreadable["request"]["object"] = json!("text");
@@ -36,7 +72,8 @@ fn a_bad_file_loses_no_finding_of_the_others() {
     );
     let ran = run_with(&[("odd.json", unreadable.to_string().as_bytes())], &command);
     assert_eq!(ran.json_lines().len(), 1);
-    ran.fails_with(&["missing.json", "odd.json: cannot read review 1"]);
+    ran.exits(2)
+        .says(&["missing.json", "odd.json: cannot read review 1"]);
 }
 
 #[test]

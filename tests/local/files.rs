@@ -259,15 +259,15 @@ fn what_is_no_manifest_in_a_folder_is_named() {
     write("new/chart/templates/web.yaml", "{{- if .Values.web }}\n");
     write("new/package.json", r#"{"name": "shop"}"#);
     write("new/values.yaml", "replicas: 1\n");
+    link("new/deploy", "nowhere");
     link("new/broken.yaml", "nowhere");
     let named = [
         "broken.yaml",
         "new/chart: it is a Helm chart",
-        "package.json",
-        "values.yaml",
+        "hold no manifest: new/README.md, new/deploy, new/package.json, new/values.yaml",
         "1 object compared",
     ];
-    diff().exits(2).says(&named).says(&["4 objects or files"]);
+    diff().exits(2).says(&named).says(&["2 objects or files"]);
     write("new/web.yaml", RENDERED);
     diff().exits(1).says(&named);
 }

@@ -63,6 +63,36 @@ fn sarif_run(log: &str) -> Value {
     serde_json::from_str::<Value>(log).unwrap()["runs"][0].take()
 }
 
+fn file_of(sarif_result: &Value) -> &Value {
+    &sarif_result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+}
+
+#[test]
+fn a_gap_shows_beside_a_problem() {
+    let at_risk = rendered(Value::Null);
+    let files = [
+        ("web.yaml", at_risk.as_bytes()),
+        ("db.yaml", b"\nkind: [\n"),
+    ];
+    let scan = |format: &str| {
+        run_with(&files, &format!("scan -f web.yaml -f db.yaml -o {format}"))
+            .exits(1)
+            .stdout
+    };
+
+    let junit = scan("junit");
+    let xml = Document::parse(&junit).unwrap();
+    assert_eq!(junit_counts(&xml), ["2", "1", "1"]);
+    let run = sarif_run(&scan("sarif"));
+    assert_eq!(run["invocations"][0]["executionSuccessful"], false);
+    assert_eq!(run["results"][1]["ruleId"], "incomplete");
+    assert_eq!(file_of(&run["results"][1]), "db.yaml");
+    assert_contains(&scan("github"), &["::error file=db.yaml,line="]);
+
+    let no_cluster = sarif_run(&run_with(&[], "scan -o sarif").exits(2).stdout);
+    assert_eq!(file_of(&no_cluster["results"][0]), "incomplete");
+}
+
 #[test]
 fn json_has_the_file_the_line_and_the_template() {
     let line: Value = serde_json::from_str(&violation("json")).unwrap();
@@ -156,9 +186,10 @@ fn a_command_that_could_not_do_its_job_is_red_in_every_format() {
         let run = sarif_run(&log);
         assert_eq!(run["invocations"][0]["executionSuccessful"], false);
         assert_eq!(run["results"][0]["level"], "error");
+        assert_eq!(file_of(&run["results"][0]), "gone");
     }
     for text in failures("github") {
-        assert_contains(&text, &["::error title=incomplete::", "gone"]);
+        assert_contains(&text, &["::error file=gone,line=1,title=incomplete::gone"]);
     }
     let no_cluster = run_with(&[], "wait deploy/web -o junit").exits(2).stdout;
     assert_eq!(

@@ -256,10 +256,14 @@ fn what_cannot_be_read_is_never_good_news() {
         ran.fails_with(&["log: ", cause]);
     }
 
+    let zipped = gzip(&format!("{}\n", AUDIT_LOG.lines().next().unwrap()));
+    events(&zipped[..zipped.len() - 4], "").fails_with(&["log: the gzip stream is cut short"]);
+
     let files = [("pod", POD_LOG.as_bytes()), ("rotated", b"")];
     let ran = run_with(&files, "events -o json --from deploy/api pod");
     assert_eq!(offenders(&ran), offenders_of_pod_log());
-    ran.fails_with(&["deploy/api: ", "name it before --from"]);
+    ran.exits(1)
+        .says(&["deploy/api: ", "name it before --from"]);
     run_with(&files, "events --from pod rotated")
         .exits(1)
         .says(&["rotated: it is empty"]);

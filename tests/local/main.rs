@@ -5,10 +5,12 @@ mod harness;
 
 mod check;
 mod config;
+mod connection;
 mod diff;
 mod docs;
 mod faults;
 mod files;
+mod folders;
 mod formats;
 mod imports;
 mod logs;

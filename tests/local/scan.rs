@@ -382,3 +382,49 @@ fn manifests_that_share_a_name_are_each_checked() {
             .says(&["In all/dev/web.yaml: line 1"]);
     }
 }
+
+#[test]
+fn a_dump_that_is_cut_short_never_passes() {
+    let lines: Vec<_> = include_str!("../dumps/reload-reverted.yaml")
+        .split_inclusive('\n')
+        .collect();
+    for length in 0..lines.len() {
+        let ran = run_with(&[("-", lines[..length].concat().as_bytes())], "scan -f -");
+        assert!(
+            matches!(ran.code, Some(1 | 2)),
+            "{length} lines: {}",
+            ran.text()
+        );
+    }
+
+    let mut without_status: Value = serde_saphyr::from_str(&lines.concat()).unwrap();
+    for item in without_status["items"].as_array_mut().unwrap() {
+        item.as_object_mut().unwrap().remove("status");
+    }
+    run_with(&[("-", without_status.to_string().as_bytes())], "scan -f -")
+        .exits(2)
+        .says(&["lacks the status of"]);
+}
+
+#[test]
+fn an_event_in_a_dump_counts_with_its_repeats_or_is_a_gap() {
+    let scan = |finding: String, series: Value| {
+        let mut objects = history(&[(("app:1", None), 1)], 7, json!({}));
+        let metadata = json!({"annotations": {"rollout-guard.dev/finding": finding}});
+        let rest = json!({"apiVersion": "v1", "metadata": metadata, "series": series});
+        objects.push(object("Event", "web.1", None, 6, rest));
+        run_with(&[("-", json!(objects).to_string().as_bytes())], "scan -f -")
+    };
+    let mut finding: Value = serde_json::from_str(include_str!("../cases/finding.jsonl")).unwrap();
+    let loss = json!({"time": at(6), "old": at(5), "action": "recorded", "workload": {"uid": ""}});
+    json_patch::merge(&mut finding, &loss);
+
+    scan(finding.to_string(), Value::Null).ok();
+    let repeated = json!({"count": 2, "lastObservedTime": at(8)});
+    scan(finding.to_string(), repeated)
+        .exits(1)
+        .says(&["restart-reverted"]);
+    scan("{".to_owned(), Value::Null)
+        .exits(2)
+        .says(&["the finding in the Event shop/web.1"]);
+}

@@ -41,7 +41,7 @@ rules:
     resources: [rollouts]
     verbs: [list]
   - apiGroups: [""]
-    resources: [pods, events]
+    resources: [pods, events, nodes]
     verbs: [list]
   {{- range $group, $resource := dict "wgpolicyk8s.io" "policyreports" "openreports.io" "reports" }}
   - apiGroups: [{{ $group }}]

@@ -8,7 +8,7 @@ mod tables;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result};
 use clap::Args;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -79,14 +79,11 @@ impl Events {
         let filter = self.filter(self.connection.given_namespace(), since.transpose()?);
         let (records, failures) = logs::read(&self.from, &filter);
         self.show(&records)?;
-        if !failures.is_empty() {
-            bail!(failures.join("; "));
-        }
-        if records.is_empty() {
+        if records.is_empty() && failures.is_empty() {
             let (nothing, files) = (filter.nothing_found(), input::names(&self.from));
             self.say(&format!("{nothing}, according to {files}."))?;
         }
-        Ok(judge(&records))
+        judge(&records).despite(failures.into_iter().map(Error::msg).collect())
     }
 
     async fn show_events(&self, session: &Session) -> Result<Found> {

@@ -6,8 +6,9 @@ use anyhow::{Error, Result, anyhow, ensure};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value};
 
+use super::files::FileNames;
 use super::mistake::without_value;
-use super::origin::{FileNames, Origin};
+use super::origin::Origin;
 use super::pieces::{Part, Piece};
 use super::stream::{Event, for_each_event};
 use crate::workload::{Json, Object};

@@ -1,5 +1,6 @@
 //! Which files a path means, and their text.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use anyhow::{Error, anyhow};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use walkdir::{DirEntry, WalkDir};
 
-use super::origin::FileNames;
+use super::origin::Origin;
 
 const EXTENSIONS: [&str; 4] = ["yaml", "yml", "json", "jsonl"];
 
@@ -27,6 +28,31 @@ pub fn names(paths: &[PathBuf]) -> String {
         .map(|path| name(path))
         .collect::<Vec<_>>()
         .join(", ")
+}
+
+/// The files that an error is about as a whole. As an error's context it gives a CI system a place to point at.
+#[derive(Debug, Clone)]
+pub struct FileNames(Vec<String>);
+
+impl FileNames {
+    pub fn of(paths: &[impl AsRef<Path>]) -> Self {
+        Self(paths.iter().map(|path| name(path.as_ref())).collect())
+    }
+
+    /// The top of the first file.
+    pub fn start(&self) -> Origin {
+        Origin {
+            file: self.0.first().map_or("", String::as_str).into(),
+            line: 1,
+            source: None,
+        }
+    }
+}
+
+impl fmt::Display for FileNames {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.join(", "))
+    }
 }
 
 /// The file's bytes. `-` is standard input.

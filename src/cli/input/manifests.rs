@@ -6,8 +6,7 @@ use std::path::Path;
 use anyhow::{Error, Result, bail, ensure};
 
 use super::document::{Document, for_each_in, without_duplicate_keys};
-use super::files::{FolderEntry, entries_below, is_kustomization, name, open_bytes};
-use super::origin::FileNames;
+use super::files::{FileNames, FolderEntry, entries_below, is_kustomization, name, open_bytes};
 use super::{data_file, unrendered};
 use crate::workload::text::some_names;
 use crate::workload::{Object, Summary};

@@ -21,7 +21,7 @@ mod yaml_value;
 pub use document::Document;
 #[cfg(feature = "workbench")]
 pub use document::for_each_in;
-pub use files::{name, names, open};
+pub use files::{FileNames, name, names, open};
 pub use manifests::{ManifestReader, for_each_document};
 pub use mistake::without_value;
-pub use origin::{FileNames, Origin};
+pub use origin::Origin;

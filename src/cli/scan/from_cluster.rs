@@ -1,6 +1,6 @@
 //! Fills a scan's inventory from the API server.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, anyhow, ensure};
 
@@ -8,9 +8,9 @@ use super::inventory::Inventory;
 use crate::cli::output::progress::Counter;
 use crate::cluster::Query;
 use crate::cluster::Session;
-use crate::engine::findings;
+use crate::engine::{diagnostics, findings};
 use crate::workload::markers::Markers;
-use crate::workload::{ApiKind, Object, Summary, kinds};
+use crate::workload::{ApiKind, Object, Summary, Workload, kinds};
 
 pub async fn list(session: &Session, markers: &Markers) -> Result<Inventory> {
     let (mut inventory, counter) = (Inventory::default(), Counter::start());
@@ -48,6 +48,7 @@ pub async fn list(session: &Session, markers: &Markers) -> Result<Inventory> {
         session.cluster.ensure_namespace(session.scope()).await?;
     }
     add_events(&mut inventory, session).await?;
+    add_diagnostics(&mut inventory, session).await;
     for location in markers.locations() {
         let (kind, group) = (&location.kind, &location.group);
         inventory.remarks.push(format!(
@@ -94,12 +95,27 @@ async fn add_events(inventory: &mut Inventory, session: &Session) -> Result<()> 
             inventory.gaps.extend(unreadable.map(Into::into));
         }
         Err(error) if error.is_forbidden() => {
-            let remark = "you may not list Events, so a reverted restart that left no revision does not show";
+            let remark = "you may not list Events, so a reverted restart that left no revision does not show, nor the cause of a stall";
             inventory.remarks.push(remark.to_owned());
         }
         Err(error) => return Err(error.into()),
     }
     Ok(())
+}
+
+/// A cluster at rest is spared these requests.
+async fn add_diagnostics(inventory: &mut Inventory, session: &Session) {
+    let stuck_pods = inventory.summaries().filter_map(|summary| match summary {
+        Summary::Pod(pod) if pod.workload.is_some() && pod.may_be_stuck() => Some(pod),
+        _ => None,
+    });
+    let mut nodes: BTreeSet<_> = stuck_pods.map(|pod| pod.node.as_str()).collect();
+    let is_short = |it: &Workload| it.counts.has_old_pods() || it.counts.updated < it.plan.desired;
+    if nodes.is_empty() && !inventory.workloads().any(is_short) {
+        return;
+    }
+    nodes.remove("");
+    inventory.diagnostics = diagnostics::read(&session.cluster, session.scope(), &nodes).await;
 }
 
 /// The ids of the workloads with these labels, among the kinds that the inventory has.

@@ -7,9 +7,10 @@ use anyhow::{Context, Error, Result, anyhow};
 
 use super::inventory::Inventory;
 use crate::cli::input::{Document, ManifestReader};
+use crate::engine::diagnostics;
 use crate::engine::findings::FindingEvent;
 use crate::history::WorkloadHistory;
-use crate::workload::api_kind::{DEPLOYMENT, POD};
+use crate::workload::api_kind::{DEPLOYMENT, NODE, POD};
 use crate::workload::markers::Markers;
 use crate::workload::text::count;
 use crate::workload::{ApiKind, OtherWorkload, Summary, WorkloadRef};
@@ -65,8 +66,12 @@ fn add(inventory: &mut Inventory, document: &Document, markers: &Markers) -> Res
             inventory.add(summary);
         }
         None if object.kind() == "Event" => {
+            diagnostics::add_event(&mut inventory.diagnostics, document.json);
             let event = FindingEvent::read(document.json)?;
             inventory.findings.extend(event.map(|it| it.record));
+        }
+        None if NODE.is_named(object.group(), object.kind()) => {
+            diagnostics::add_node(&mut inventory.diagnostics, object);
         }
         None => {
             if let Some(mut other) = OtherWorkload::read(object, markers) {

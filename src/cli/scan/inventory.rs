@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use crate::cli::input::Origin;
 use crate::cli::output::remark;
 use crate::engine::findings::{RecordedFinding, sum_repeats};
-use crate::history::RecordedLoss;
+use crate::history::{Diagnostics, RecordedLoss};
 use crate::workload::{OtherWorkload, Summary, Workload};
 
 #[derive(Default)]
@@ -20,6 +20,7 @@ pub struct Inventory {
     pub others: Vec<OtherWorkload>,
     /// From the guard's Events.
     pub findings: Vec<RecordedFinding>,
+    pub diagnostics: Diagnostics,
     /// Where each object from a file stands, by its id.
     pub origins: IndexMap<String, Origin, RandomState>,
     /// What should have been checked and was not. A scan with such a gap never says that all is well.

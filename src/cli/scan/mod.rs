@@ -158,7 +158,7 @@ impl Scan {
 
 impl Outcome {
     fn of(
-        inventory: Inventory,
+        mut inventory: Inventory,
         picked: Option<&HashSet<String>>,
         policy: &Policy,
         now: Timestamp,
@@ -167,6 +167,7 @@ impl Outcome {
             now,
             allows_opt_outs: policy.allow_opt_out,
             recorded_losses: inventory.recorded_losses(),
+            diagnostics: std::mem::take(&mut inventory.diagnostics),
         };
         let others = if picked.is_some() {
             &[]

@@ -1,5 +1,6 @@
 //! Follows rollouts until they have really replaced every pod.
 
+mod causes;
 mod events;
 mod findings;
 mod followed;

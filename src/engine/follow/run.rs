@@ -23,17 +23,19 @@ impl Follower<'_> {
     ) -> Result<()> {
         while self.workloads.iter().any(|it| !it.has_ended()) {
             let (started, settling) = (Instant::now(), self.places_that_stop_the_clock());
+            let known_results = self.results.len();
             let Some(looked) = self.limit().within(self.look(tell)).await else {
-                return self.give_up(tell);
+                return self.give_up(known_results, tell).await;
             };
             looked?;
             self.stop_the_clock(&settling, started.elapsed());
             if self.deadline.time_left().is_none() {
                 self.end_those_out_of_time(tell)?;
             }
+            self.add_causes(known_results).await;
             match self.limit().within(between_looks(self, tell)).await {
                 Some(acted) => acted?,
-                None => return self.give_up(tell),
+                None => return self.give_up(self.results.len(), tell).await,
             }
         }
         Ok(())
@@ -86,14 +88,21 @@ impl Follower<'_> {
             _ => true,
         });
         if !late.is_empty() && self.reader.cluster.trouble().is_some() {
-            return self.give_up(tell);
+            return self.end_all(tell);
         }
         self.end_at_timeout(&late, tell);
         Ok(())
     }
 
     /// The time is up in the middle of a look or a write.
-    fn give_up(&mut self, tell: &mut Tell) -> Result<()> {
+    async fn give_up(&mut self, known_results: usize, tell: &mut Tell<'_>) -> Result<()> {
+        self.end_all(tell)?;
+        self.add_causes(known_results).await;
+        Ok(())
+    }
+
+    /// It fails if the cluster is to blame for the timeout.
+    fn end_all(&mut self, tell: &mut Tell) -> Result<()> {
         let late = self.places(|it| !it.has_ended() && it.stage() != Stage::Passed);
         self.end_at_timeout(&late, tell);
         match self.reader.cluster.trouble() {

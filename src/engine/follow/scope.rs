@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use crate::cluster::{Cluster, Error, Query};
 use crate::workload::Target;
-use crate::workload::api_kind::{DEPLOYMENT, POD};
-use crate::workload::{ApiKind, Workload};
+use crate::workload::api_kind::{DEPLOYMENT, POD, REPLICA_SET};
+use crate::workload::{ApiKind, Object, Pod, REVISION_HASH, Revision, Workload};
 
 /// Up to this many workloads are read one by one.
 const FEW_WORKLOADS: usize = 10;
@@ -18,9 +18,9 @@ pub(super) enum Scope {
     Namespaces,
     /// Requests for each workload, by its name and its selector, however large its namespace is.
     Workloads {
-        /// Here all pods are read even so. A workload is often replaced because its selector has to change, and the
-        /// new selector does not find the old pods.
-        small_namespaces: HashSet<String>,
+        /// Here all pods are read even so: the namespace is small, or has orphans of a target. A workload is often
+        /// replaced because its selector has to change, and the new selector does not find the old pods.
+        whole_namespaces: HashSet<String>,
     },
 }
 
@@ -30,14 +30,15 @@ impl Scope {
             return Ok(Self::Namespaces);
         }
         let namespaces: BTreeSet<_> = targets.iter().flat_map(|it| &it.namespace).collect();
-        let mut small_namespaces = HashSet::new();
+        let mut whole_namespaces = HashSet::new();
         for namespace in namespaces {
             let pods = cluster.count(&Query::all(POD, Some(namespace))).await?;
-            if pods.is_some_and(|pods| pods <= FEW_PODS) {
-                small_namespaces.insert(namespace.clone());
+            let is_small = pods.is_some_and(|pods| pods <= FEW_PODS);
+            if is_small || has_orphans(cluster, namespace, targets).await? {
+                whole_namespaces.insert(namespace.clone());
             }
         }
-        Ok(Self::Workloads { small_namespaces })
+        Ok(Self::Workloads { whole_namespaces })
     }
 
     /// The scope in which to confirm what the watches have shown of this many workloads.
@@ -46,7 +47,7 @@ impl Scope {
             return self.clone();
         }
         Self::Workloads {
-            small_namespaces: HashSet::new(),
+            whole_namespaces: HashSet::new(),
         }
     }
 
@@ -62,10 +63,12 @@ impl Scope {
             let namespace = &workload.reference.namespace;
             let mut revisions = Query::all(workload.kind.revisions, Some(namespace));
             let mut pods = Query::all(POD, Some(namespace));
-            if let Self::Workloads { small_namespaces } = self {
+            if let Self::Workloads { whole_namespaces } = self {
                 revisions = revisions.with_labels(&workload.selector);
-                if !small_namespaces.contains(namespace) {
+                if !whole_namespaces.contains(namespace) {
                     pods = pods.with_labels(&workload.selector);
+                } else if workload.kind.revisions == REPLICA_SET {
+                    queries.insert(replica_sets_with_pods(namespace));
                 }
             }
             queries.extend([revisions, pods]);
@@ -88,4 +91,42 @@ impl Scope {
             Self::Workloads { .. } => all.named(name),
         }
     }
+}
+
+fn replica_sets_with_pods(namespace: &str) -> Query {
+    Query::all(REPLICA_SET, Some(namespace)).with_fields("status.replicas!=0".to_owned())
+}
+
+/// Whether an earlier workload with a target's name has left pods behind. It reads as little as can show that.
+async fn has_orphans(
+    cluster: &Cluster,
+    namespace: &str,
+    targets: &[Target],
+) -> Result<bool, Error> {
+    let here = || {
+        targets
+            .iter()
+            .filter(|it| it.namespace.as_deref() == Some(namespace))
+    };
+    let queries: HashSet<_> = here()
+        .map(|target| match target.kind.revisions {
+            REPLICA_SET => replica_sets_with_pods(namespace),
+            _ => Query::all(POD, Some(namespace)).with_labels(REVISION_HASH),
+        })
+        .collect();
+    let mut has_orphans = false;
+    for query in queries {
+        let look = |object: &Object| {
+            let maker = match query.kind {
+                REPLICA_SET => Revision::workload_by_name(object.name(), object),
+                _ => Pod::former_workload_of(object),
+            };
+            if let (None, Some((kind, name))) = (object.controller(), maker) {
+                has_orphans |= here().any(|it| it.kind == kind && it.name == name);
+            }
+            Ok(())
+        };
+        cluster.for_each_metadata(&query, look).await?;
+    }
+    Ok(has_orphans)
 }

@@ -32,6 +32,8 @@ pub async fn add(
                 ));
             }
         }
+        // The controller has dropped a scheduled restart. No writer is to blame, and the result has its fix.
+        Ending::RestartReverted if result.offender.is_none() && result.hint.is_some() => {}
         Ending::RestartReverted | Ending::OnDelete => {
             if result.result == Ending::RestartReverted
                 && result.offender.is_none()
@@ -52,7 +54,10 @@ pub async fn add(
                     "No pod is replaced while the old pod {} is not ready.",
                     pod.name
                 ));
-                result.hint = Some(format!("kubectl delete {}", pod.kubectl_arguments()));
+                // On a node that is not ready, deleting it would not help.
+                result
+                    .hint
+                    .get_or_insert(format!("kubectl delete {}", pod.kubectl_arguments()));
             }
         }
         _ => {}

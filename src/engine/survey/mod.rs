@@ -57,7 +57,13 @@ impl Survey {
             remarks: Vec::new(),
         };
         survey.compare_versions(session).await?;
-        old_copies::find(session, &mut survey).await?;
+        old_copies::find(
+            session,
+            &mut survey.change,
+            &survey.pods,
+            &mut survey.remarks,
+        )
+        .await?;
         if survey.stale_pods().next().is_some() {
             survey.owners = owners::read(session, &survey.pods, tell).await;
             survey.has_read_owners = true;

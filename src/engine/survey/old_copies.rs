@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Survey;
 use crate::cluster::{Error, Query, Session};
 use crate::engine::source_content::SourceContent;
-use crate::history::stale::{OldCopies, PastTemplate, Pasts};
+use crate::history::stale::{Change, OldCopies, PastTemplate, Pasts};
 use crate::workload::markers::Markers;
 use crate::workload::sources::Source;
 use crate::workload::{ApiKind, Object, Pod, Summary};
@@ -13,15 +12,14 @@ use crate::workload::{ApiKind, Object, Pod, Summary};
 /// By namespace and source.
 type Readers<'a> = BTreeMap<(&'a str, &'a Source), Vec<&'a Pod>>;
 
-pub async fn find(session: &Session, survey: &mut Survey) -> Result<(), Error> {
-    let Survey {
-        change,
-        pods,
-        remarks,
-        ..
-    } = survey;
+pub async fn find(
+    session: &Session,
+    change: &mut Change,
+    pods: &[Pod],
+    remarks: &mut Vec<String>,
+) -> Result<(), Error> {
     let mut readers = Readers::new();
-    for pod in pods.iter() {
+    for pod in pods {
         for (read, known) in change.running_reads(pod) {
             if known.is_some_and(|known| known.metadata().sets_immutable) {
                 let key = (pod.namespace(), &read.source);

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::history::diagnostics::Diagnostics;
 use crate::history::lost_restart::LostRestart;
 use crate::history::pod_names::names_of;
 use crate::history::recorded_loss::RecordedLoss;
@@ -38,6 +39,7 @@ pub struct Scan {
     pub allows_opt_outs: bool,
     /// By the uid of the workload, oldest first.
     pub recorded_losses: HashMap<String, Vec<RecordedLoss>>,
+    pub diagnostics: Diagnostics,
 }
 
 /// One workload under a scan.

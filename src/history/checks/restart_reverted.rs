@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::check::{Check, Scanned, Seen};
+use crate::history::leftovers;
 use crate::history::lost_restart::reverted_restart;
 use crate::history::observed_restart::ObservedRestart;
 use crate::history::recorded_loss::RecordedLoss;
@@ -27,6 +28,7 @@ fn check(scanned: &Scanned) -> Option<Seen> {
         return Some(problem(history, story, &survivors, restart.began));
     }
     recorded_by_the_guard(scanned)
+        .or_else(|| dropped_by_the_controller(scanned))
         .or_else(|| harmless_so_far(scanned))
         .or_else(|| beyond_telling(history))
 }
@@ -70,6 +72,13 @@ fn recorded_by_the_guard(scanned: &Scanned) -> Option<Seen> {
         );
         Some(problem(history, story, &survivors, Some(since)))
     })
+}
+
+fn dropped_by_the_controller(Scanned { history, scan, .. }: &Scanned) -> Option<Seen> {
+    let restart_at = history.dropped_restart(scan.now)?;
+    let (story, fix) = leftovers::dropped_restart(history, restart_at);
+    let pods: Vec<_> = history.active_pods().collect();
+    Some(Seen::problem(format!("{story} Fix: {fix}")).about(&pods))
 }
 
 fn harmless_so_far(

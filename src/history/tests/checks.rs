@@ -8,6 +8,7 @@ use super::scene::{
 };
 use crate::history::checks::Severity::{Info, Problem};
 use crate::history::checks::{Scan, Severity, run_all};
+use crate::history::diagnostics::Diagnostics;
 use crate::history::index::Index;
 use crate::history::recorded_loss::RecordedLoss;
 use crate::workload::markers::{Location, RESTARTED_AT};
@@ -33,6 +34,7 @@ fn assert_check_with(
         now: now(),
         allows_opt_outs: true,
         recorded_losses: [("uid-web".to_owned(), losses)].into(),
+        diagnostics: Diagnostics::default(),
     };
     let results = run_all(summaries.iter(), &[], &Index::of(&summaries), &scan);
     let result = results.iter().find(|result| result.check == check);

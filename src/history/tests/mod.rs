@@ -1,4 +1,5 @@
 mod checks;
+mod diagnostics;
 mod eviction;
 mod hazards;
 mod health;

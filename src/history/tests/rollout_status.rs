@@ -295,12 +295,38 @@ fn an_argo_rollout_goes_by_its_pods() {
         json!({"status": {"phase": "Degraded", "abort": true, "message": "Metric failed"}});
     let late = json!({"status": {"phase": "Degraded", "conditions": [{"reason": "ProgressDeadlineExceeded"}]}});
     let scheduled = json!({"spec": {"restartAt": "2026-03-03T04:00:00Z"}});
+    let mut consumed = scheduled.clone();
+    consumed["status"]["restartedAt"] = scheduled["spec"]["restartAt"].clone();
+    let last_pod_to_come = Scene::new(ROLLOUT, 2)
+        .revision(plain("app:1"), 1)
+        .ready_pod(1, 6)
+        .pod(1, 6, PodState::Starting)
+        .patched(restart(6))
+        .patched(json!({"status": {"availableReplicas": 2}}));
     let table = [
         (
             "restarted, says the status",
-            finished(ROLLOUT).patched(restart(6)),
+            finished(ROLLOUT).patched(restart(23)),
             None,
             "Old and still running: pod-0, pod-1.",
+        ),
+        (
+            "a change of the template has consumed a scheduled restart",
+            finished(ROLLOUT).patched(consumed),
+            Some(Ending::RestartReverted),
+            "The restart of 2026-03-03T04:00:00Z evicts no pod",
+        ),
+        (
+            "and its time has passed",
+            finished(ROLLOUT).patched(restart(6)),
+            Some(Ending::RestartReverted),
+            "evicts no pod",
+        ),
+        (
+            "healthy with the counts from before its last eviction",
+            last_pod_to_come,
+            None,
+            "Not ready: pod-1",
         ),
         (
             "restarted indeed",

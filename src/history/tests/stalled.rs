@@ -43,7 +43,11 @@ fn a_hold_on_purpose_is_a_problem_only_while_a_restart_waits() {
             pause,
             "kubectl rollout resume deployment/web -n shop",
         ),
-        (ROLLOUT, pause, "kubectl argo rollouts promote web -n shop"),
+        (
+            ROLLOUT,
+            pause,
+            r#"--type=merge -p '{"spec":{"paused":false}}'"#,
+        ),
     ];
     for (kind, hold, words) in table {
         assert_check(
@@ -85,7 +89,7 @@ fn the_other_causes() {
         let scene = Scene::new(ROLLOUT, 1)
             .revision(plain("app:1"), 1)
             .ready_pod(1, 1);
-        scene.patched(json!({"spec": {"restartAt": at(hour)}, "status": {"restartedAt": at(hour)}}))
+        scene.patched(json!({"spec": {"restartAt": at(hour)}}))
     };
     let starting = |kind, hour| release(kind).pod(2, hour, PodState::Starting);
     let rolled_back = Scene::new(STATEFUL_SET, 1)
@@ -93,8 +97,18 @@ fn the_other_causes() {
         .revision(plain("app:1"), 1);
     let tainted = release(DAEMON_SET)
         .ready_pod(2, 5)
-        .ready_pod(2, 5)
+        .ready_pod(2, 23)
         .patched(json!({"status": {"numberMisscheduled": 1}}));
+    let ready = json!({"status": {"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": at(22)}]}});
+    let slow = release(DAEMON_SET)
+        .ready_pod(2, 5)
+        .last_pod_patched(ready)
+        .patched(json!({"spec": {"minReadySeconds": 3600}}));
+    let only_pod = Scene::new(STATEFUL_SET, 1)
+        .revision(plain("app:1"), 1)
+        .revision(plain("app:2"), 5)
+        .pod(2, 5, PodState::Starting);
+    let between_revisions = json!({"status": {"currentRevision": "1", "updateRevision": "2"}});
     let orphan = json!({"metadata": {"ownerReferences": null}});
     let table = [
         (
@@ -117,7 +131,34 @@ fn the_other_causes() {
             starting(ROLLOUT, 5).patched(late()),
             Some("kubectl argo rollouts undo web"),
         ),
-        ("before the deadline", starting(DEPLOYMENT, 5), None),
+        ("before the deadline", starting(DEPLOYMENT, 23), None),
+        (
+            "a deadline of days",
+            starting(DEPLOYMENT, 5),
+            Some("no progress since 2026-03-02T05:00:00Z"),
+        ),
+        (
+            "a Rollout with no deadline",
+            starting(ROLLOUT, 5),
+            Some("no progress since"),
+        ),
+        (
+            "a Rollout at an analysis",
+            release(ROLLOUT).ready_pod(2, 5),
+            None,
+        ),
+        (
+            "a cause that nothing names",
+            release(DAEMON_SET).ready_pod(2, 5),
+            Some("kubectl describe daemonset/web"),
+        ),
+        ("a long minReadySeconds", slow, None),
+        (
+            "the only pod never starts",
+            only_pod.clone().patched(between_revisions),
+            Some("Not ready: pod-0"),
+        ),
+        ("the only pod fails long after its rollout", only_pod, None),
         (
             "a quota",
             release(DEPLOYMENT).patched(quota),
@@ -201,7 +242,7 @@ fn what_every_kind_shares() {
         );
         assert_check(
             "rollout-stalled",
-            &restart(kind).ready_pod(2, 5),
+            &restart(kind).ready_pod(2, 23),
             None,
             &format!("{kind} under way"),
         );

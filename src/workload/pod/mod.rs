@@ -12,11 +12,11 @@ pub use self::status::EndedContainer;
 use self::status::Status;
 use super::api_kind::{POD, REPLICA_SET};
 use super::json::Json;
-use super::kinds::{self, Kind};
+use super::kinds::{self, Kind, PodIdentity};
 use super::markers::{MarkerValue, Markers};
 use super::object::{Object, OwnerReference};
 use super::reference::WorkloadRef;
-use super::revision::REVISION_HASH;
+use super::revision::{REVISION_HASH, Revision};
 use super::sources::{Reloads, SourceRead};
 use super::unreadable::Unreadable;
 
@@ -30,6 +30,8 @@ pub struct Pod {
     pub owner: Option<String>,
     /// The kind and name of its workload, which it still tells when its owners are gone.
     pub workload: Option<(&'static Kind, String)>,
+    /// The DaemonSet or StatefulSet that has made it, if it has no controller any more.
+    pub former_workload: Option<(&'static Kind, String)>,
     /// The `pod_tag` of the revision that it was made from.
     pub revision: Option<String>,
     pub markers: Vec<MarkerValue>,
@@ -82,6 +84,10 @@ impl Pod {
             reference: WorkloadRef::to(POD, object),
             controller: WorkloadRef::to_controller_of(object),
             owner,
+            former_workload: match controller {
+                None => Self::former_workload_of(object),
+                Some(_) => None,
+            },
             workload: controller.and_then(|controller| workload_of(object, &controller)),
             revision,
             markers: MarkerValue::in_pod(object, markers)?,
@@ -101,6 +107,19 @@ impl Pod {
         })
     }
 
+    /// The DaemonSet or StatefulSet that made the pod, by its labels and its name.
+    pub fn former_workload_of(pod: &Object) -> Option<(&'static Kind, String)> {
+        pod.label(REVISION_HASH)?;
+        let identity = match pod.label("statefulset.kubernetes.io/pod-name") {
+            Some(_) => PodIdentity::Ordinal,
+            None => PodIdentity::Node,
+        };
+        let kind = kinds::ALL
+            .iter()
+            .find(|kind| kind.pod_identity == identity)?;
+        Some((kind, pod.name().rsplit_once('-')?.0.to_owned()))
+    }
+
     pub fn name(&self) -> &str {
         &self.reference.name
     }
@@ -118,6 +137,10 @@ impl Pod {
         self.trouble.is_none()
     }
 
+    pub fn may_be_stuck(&self) -> bool {
+        self.is_terminating || !self.is_ready()
+    }
+
     /// Pods have their age in whole seconds, so one from the same second is not older.
     pub fn is_older_than(&self, time: Timestamp) -> bool {
         self.created
@@ -129,10 +152,5 @@ fn workload_of(pod: &Object, controller: &OwnerReference) -> Option<(&'static Ki
     if *controller.kind != *REPLICA_SET.name {
         return Some((kinds::of_owner(controller)?, controller.name.to_string()));
     }
-    // A workload names each of its ReplicaSets `NAME-HASH`.
-    kinds::ALL.iter().find_map(|kind| {
-        let hash = pod.label(kind.hash_label?)?.text();
-        let name = controller.name.strip_suffix(&*hash)?.strip_suffix('-')?;
-        Some((*kind, name.to_owned()))
-    })
+    Revision::workload_by_name(&controller.name, pod)
 }

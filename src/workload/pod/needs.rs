@@ -21,6 +21,7 @@ const TOLERATED_ON_THE_HOST_NETWORK: (&str, &str) = ("network-unavailable", "NoS
 #[derive(Debug, Clone, Default)]
 pub struct PodNeeds {
     pub reads: Vec<SourceRead>,
+    pub mounts_a_claim: bool,
     tolerations: Vec<Toleration>,
     uses_host_network: bool,
 }
@@ -33,6 +34,7 @@ impl PodNeeds {
         let spec: Spec = spec.parse_map()?;
         Ok(Self {
             reads: spec.reads(|_, _| None),
+            mounts_a_claim: spec.mounts_a_claim(),
             tolerations: spec.tolerations()?,
             uses_host_network: spec.host_network == Some(true),
         })

@@ -89,6 +89,7 @@ struct Volume<'a> {
     secret: Option<Reference<'a>>,
     config_map: Option<Reference<'a>>,
     projected: Option<Projected<'a>>,
+    persistent_volume_claim: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -113,6 +114,11 @@ fn named<'s, 'a>(
 impl<'a> Spec<'a> {
     pub fn node(&self) -> &str {
         or_empty(&self.node_name)
+    }
+
+    pub fn mounts_a_claim(&self) -> bool {
+        let mut volumes = self.volumes.iter().flatten();
+        volumes.any(|volume| volume.persistent_volume_claim.is_some())
     }
 
     pub fn tolerations(&self) -> Result<Vec<Toleration>, Unreadable> {

@@ -99,8 +99,25 @@ fn the_requests_grow_neither_with_the_workloads_nor_with_the_namespace() {
     ran.ok();
     for request in requests.iter().filter(|url| url.contains("/namespaces/")) {
         let is_narrow = request.contains("web-") || request.contains("/events?");
-        assert!(is_narrow || request.ends_with("limit=1"), "{request}");
+        let seeks_orphans = ["status.replicas", "controller-revision-hash"]
+            .iter()
+            .any(|it| request.contains(it));
+        assert!(
+            is_narrow || seeks_orphans || request.ends_with("limit=1"),
+            "{request}"
+        );
     }
+    let metadata = json!({"name": "web-2-x8qnb", "labels": {"controller-revision-hash": "1"}});
+    let spec = json!({"containers": [{"name": "app", "image": "app:1"}]});
+    audited.create(
+        "/api/v1/namespaces/default/pods",
+        json!({"metadata": metadata, "spec": spec}),
+    );
+    audited
+        .wait("ds/web-2")
+        .0
+        .exits(1)
+        .says(&["orphaned: ", "web-2-x8qnb"]);
 
     // A call gives up by itself only after half a minute, and says something else.
     audited.cluster.api_server.signal(Signal::STOP);

@@ -10,7 +10,7 @@ use super::restart::Restart;
 use crate::harness::{Cluster, ROOT, Workload, run};
 use crate::scene::guarded;
 
-const MANAGER: &str = "kustomize-controller";
+pub const MANAGER: &str = "kustomize-controller";
 
 struct FluxStandIn {
     chart: Chart,
@@ -34,7 +34,7 @@ impl FluxStandIn {
 }
 
 /// Moves the fields of kubectl's managers to Flux's entry, so that Flux's next apply prunes them.
-fn take_over_kubectls_fields(workload: &Workload) {
+pub fn take_over_kubectls_fields(workload: &Workload) {
     if workload.cluster.api.fetch(&workload.path()).code == 404 {
         return;
     }

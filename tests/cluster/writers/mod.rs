@@ -11,3 +11,4 @@ mod kubectl;
 mod network_namespace;
 mod opentofu;
 mod restart;
+mod rollouts;

@@ -1,0 +1,119 @@
+//! Reads the warning Events and the nodes that may explain a stalled rollout. They only add to a message, so whatever
+//! cannot be read is left out.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::cluster::{Cluster, Query};
+use crate::history::{Diagnostics, Warning};
+use crate::policy::EVENT_CONTROLLER;
+use crate::workload::api_kind::NODE;
+use crate::workload::text::shorten;
+use crate::workload::{Json, Object};
+
+/// Up to this many nodes are read one by one.
+const FEW_NODES: usize = 10;
+const LONGEST_MESSAGE: usize = 600;
+
+/// An Event of either API.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Event {
+    r#type: String,
+    reason: String,
+    #[serde(alias = "note")]
+    message: String,
+    #[serde(alias = "regarding")]
+    involved_object: Subject,
+    #[serde(alias = "reportingController")]
+    reporting_component: Option<String>,
+    series: Option<Series>,
+    #[serde(alias = "deprecatedLastTimestamp")]
+    last_timestamp: Option<Timestamp>,
+    event_time: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct Subject {
+    uid: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Series {
+    last_observed_time: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct Condition {
+    r#type: String,
+    status: String,
+}
+
+/// The warnings in a namespace or, with none, in all, and the state of these nodes.
+pub async fn read(
+    cluster: &Cluster,
+    namespace: Option<&str>,
+    nodes: &BTreeSet<&str>,
+) -> Diagnostics {
+    let mut diagnostics = Diagnostics::default();
+    let warnings = cluster.list_events(
+        |api| api.query(namespace, "type=Warning".to_owned()),
+        warning_in,
+    );
+    for (uid, warning) in warnings.await.into_iter().flatten().flatten() {
+        diagnostics.warnings.entry(uid).or_default().push(warning);
+    }
+    let all = Query::all(NODE, None);
+    let queries = match nodes.len() {
+        ..=FEW_NODES => nodes
+            .iter()
+            .flat_map(|name| all.clone().named(name))
+            .collect(),
+        _ => vec![all],
+    };
+    for query in queries {
+        let add = |node: &Object| {
+            add_node(&mut diagnostics, node);
+            Ok(())
+        };
+        if cluster.for_each(&query, add).await.is_err() {
+            break;
+        }
+    }
+    diagnostics
+}
+
+pub fn add_event(diagnostics: &mut Diagnostics, json: &str) {
+    if let Some((uid, warning)) = warning_in(json) {
+        diagnostics.warnings.entry(uid).or_default().push(warning);
+    }
+}
+
+pub fn add_node(diagnostics: &mut Diagnostics, node: &Object) {
+    let conditions = node.at(&["status", "conditions"]).ok().flatten();
+    let conditions: Option<Vec<Condition>> = conditions.and_then(|it| Json::parse(it).ok());
+    if let Some(ready) = conditions.iter().flatten().find(|it| it.r#type == "Ready") {
+        diagnostics
+            .nodes
+            .insert(node.name().to_owned(), ready.status == "True");
+    }
+}
+
+/// With the uid of the object that it is about. The guard's own Events are no cause of a stall.
+fn warning_in(json: &str) -> Option<(String, Warning)> {
+    let event: Event = serde_json::from_str(json).ok()?;
+    if event.r#type != "Warning" || event.reporting_component.as_deref() == Some(EVENT_CONTROLLER) {
+        return None;
+    }
+    let repeated = event.series.and_then(|it| it.last_observed_time);
+    let message = event.message.trim_end().trim_end_matches('.');
+    let warning = Warning {
+        reason: event.reason,
+        message: shorten(message, LONGEST_MESSAGE).into_owned(),
+        last_seen: repeated.or(event.last_timestamp).or(event.event_time)?,
+    };
+    Some((event.involved_object.uid, warning))
+}
