@@ -35,25 +35,17 @@ pub fn connect(mut config: Config) -> Result<(Client, String), Error> {
     Ok((builder.with_layer(&hide_credentials).build(), address))
 }
 
-/// As kubectl does: TLS only if the kubeconfig has a setting for it, and no credentials without TLS.
+/// As kubectl does: plain HTTP, and so no credentials.
 fn add_scheme(config: &mut Config) -> Result<(), String> {
     if config.cluster_url.scheme().is_some() {
         return Ok(());
     }
-    let user = &config.auth_info;
-    let uses_tls = config.root_cert.is_some()
-        || config.accept_invalid_certs
-        || user.client_certificate.is_some()
-        || user.client_certificate_data.is_some();
-    let scheme = if uses_tls { "https" } else { "http" };
-    if !uses_tls {
-        config.auth_info = AuthInfo {
-            impersonate: user.impersonate.clone(),
-            impersonate_groups: user.impersonate_groups.clone(),
-            ..AuthInfo::default()
-        };
-    }
-    let url = format!("{scheme}://{}", config.cluster_url).parse();
+    config.auth_info = AuthInfo {
+        impersonate: config.auth_info.impersonate.take(),
+        impersonate_groups: config.auth_info.impersonate_groups.take(),
+        ..AuthInfo::default()
+    };
+    let url = format!("http://{}", config.cluster_url).parse();
     config.cluster_url = url.map_err(|_| "its server is no URL and no HOST:PORT".to_owned())?;
     Ok(())
 }

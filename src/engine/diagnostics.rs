@@ -95,11 +95,9 @@ pub fn add_event(diagnostics: &mut Diagnostics, json: &str) {
 pub fn add_node(diagnostics: &mut Diagnostics, node: &Object) {
     let conditions = node.at(&["status", "conditions"]).ok().flatten();
     let conditions: Option<Vec<Condition>> = conditions.and_then(|it| Json::parse(it).ok());
-    if let Some(ready) = conditions.iter().flatten().find(|it| it.r#type == "Ready") {
-        diagnostics
-            .nodes
-            .insert(node.name().to_owned(), ready.status == "True");
-    }
+    let is_unready = |it: &Condition| it.r#type == "Ready" && it.status != "True";
+    let is_ready = !conditions.iter().flatten().any(is_unready);
+    diagnostics.nodes.insert(node.name().to_owned(), is_ready);
 }
 
 /// With the uid of the object that it is about. The guard's own Events are no cause of a stall.

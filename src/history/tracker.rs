@@ -44,6 +44,7 @@ pub struct SeenPods {
     /// One of the pods that have to go, if it is not ready.
     pub unready_old_pod: Option<WorkloadRef>,
     pub suspects: Suspects,
+    pub has_orphans: bool,
 }
 
 /// What one look at a workload shows.
@@ -195,6 +196,7 @@ impl SeenPods {
             ids: history.pods.iter().map(|pod| pod.id.clone()).collect(),
             nodes: history.nodes(),
             suspects: Suspects::of(history),
+            has_orphans: !history.orphans.is_empty(),
             unready_old_pod: old_pods
                 .find(|pod| !pod.is_ready())
                 .map(|pod| pod.reference.clone()),

@@ -13,7 +13,8 @@ fn a_command_acts_as_another_user_and_takes_what_kubectl_takes() {
     let cluster = Cluster::without_controllers("");
     cluster
         .sh("rollout-guard scan --as visitor")
-        .fails_with(&[r#"User "visitor" cannot list"#]);
+        .exits(2)
+        .says(&[r#"User "visitor" cannot list"#]);
     cluster
         .sh("rollout-guard scan --as visitor --as-group guests --as-group system:masters")
         .ok();
@@ -21,12 +22,15 @@ fn a_command_acts_as_another_user_and_takes_what_kubectl_takes() {
     let token = cluster.account_that_may("reader", "list", READ);
     let file = cluster.file("token", format!("{token}\r\n"));
     let kubeconfig = cluster.kubeconfig_for(json!({ "tokenFile": file }));
-    let config = std::fs::read_to_string(kubeconfig).unwrap();
+    let config = std::fs::read_to_string(&kubeconfig).unwrap();
     cluster.file("no-scheme", config.replace("https://", ""));
-    for command in ["kubectl get pods", "rollout-guard scan"] {
+    for (command, failure) in [("kubectl get pods", 1), ("rollout-guard scan", 2)] {
+        cluster
+            .sh(&format!("{command} --kubeconfig {}", kubeconfig.display()))
+            .ok();
         cluster
             .sh(&format!("{command} --kubeconfig no-scheme"))
-            .ok();
+            .exits(failure);
     }
 }
 
@@ -50,7 +54,7 @@ fn a_misspelt_namespace_never_passes() {
     });
 
     let everywhere = "--as system:serviceaccount:default:everywhere";
-    for command in ["scan", "events", "stale"] {
+    for command in ["scan", "events", "stale --since 1h"] {
         let run = |flags: &str| cluster.sh(&format!("rollout-guard {command} {flags}"));
         run(&format!("-n shpo {everywhere}"))
             .fails_with(&["cannot check that the namespace shpo exists"]);

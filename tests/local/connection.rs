@@ -63,10 +63,8 @@ fn an_error_names_the_proxy_without_its_password() {
 #[test]
 fn a_server_with_no_scheme_gets_the_one_that_kubectl_gives_it() {
     let server = format!("127.0.0.1:{}", free_port());
-    for (is_insecure, scheme) in [(true, "https"), (false, "http")] {
-        let cluster = json!({"server": server, "insecure-skip-tls-verify": is_insecure});
-        scan(cluster, json!({}), &[]).fails_with(&[&format!("the cluster at {scheme}://{server}")]);
-    }
+    scan(json!({ "server": server }), json!({}), &[])
+        .fails_with(&[&format!("the cluster at http://{server}")]);
     scan(json!({"server": "/api"}), json!({}), &[]).fails_with(&["its server"]);
 }
 

@@ -198,7 +198,12 @@ impl<'a> Follower<'a> {
     async fn read_again(&self, places: &[usize]) -> Result<Reading, Error> {
         let target = |place: &usize| self.workloads[*place].target.clone();
         let targets: Vec<_> = places.iter().map(target).collect();
-        let scope = self.scope.for_confirming(places.len());
+        let has_orphans = |place: &usize| self.workloads[*place].tracker.last_seen.has_orphans;
+        let scope = if places.iter().any(has_orphans) {
+            Scope::Namespaces
+        } else {
+            self.scope.for_confirming(places.len())
+        };
         let read = || self.reader.read(&scope, &targets);
         self.deadline.persist(read, Error::is_transient).await
     }

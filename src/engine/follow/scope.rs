@@ -18,9 +18,9 @@ pub(super) enum Scope {
     Namespaces,
     /// Requests for each workload, by its name and its selector, however large its namespace is.
     Workloads {
-        /// Here all pods are read even so: the namespace is small, or has orphans of a target. A workload is often
-        /// replaced because its selector has to change, and the new selector does not find the old pods.
-        whole_namespaces: HashSet<String>,
+        /// Here all pods are read even so. A workload is often replaced because its selector has to change, and the
+        /// new selector does not find the old pods.
+        small_namespaces: HashSet<String>,
     },
 }
 
@@ -30,15 +30,17 @@ impl Scope {
             return Ok(Self::Namespaces);
         }
         let namespaces: BTreeSet<_> = targets.iter().flat_map(|it| &it.namespace).collect();
-        let mut whole_namespaces = HashSet::new();
+        let mut small_namespaces = HashSet::new();
         for namespace in namespaces {
+            if has_orphans(cluster, namespace, targets).await? {
+                return Ok(Self::Namespaces);
+            }
             let pods = cluster.count(&Query::all(POD, Some(namespace))).await?;
-            let is_small = pods.is_some_and(|pods| pods <= FEW_PODS);
-            if is_small || has_orphans(cluster, namespace, targets).await? {
-                whole_namespaces.insert(namespace.clone());
+            if pods.is_some_and(|pods| pods <= FEW_PODS) {
+                small_namespaces.insert(namespace.clone());
             }
         }
-        Ok(Self::Workloads { whole_namespaces })
+        Ok(Self::Workloads { small_namespaces })
     }
 
     /// The scope in which to confirm what the watches have shown of this many workloads.
@@ -47,7 +49,7 @@ impl Scope {
             return self.clone();
         }
         Self::Workloads {
-            whole_namespaces: HashSet::new(),
+            small_namespaces: HashSet::new(),
         }
     }
 
@@ -63,12 +65,10 @@ impl Scope {
             let namespace = &workload.reference.namespace;
             let mut revisions = Query::all(workload.kind.revisions, Some(namespace));
             let mut pods = Query::all(POD, Some(namespace));
-            if let Self::Workloads { whole_namespaces } = self {
+            if let Self::Workloads { small_namespaces } = self {
                 revisions = revisions.with_labels(&workload.selector);
-                if !whole_namespaces.contains(namespace) {
+                if !small_namespaces.contains(namespace) {
                     pods = pods.with_labels(&workload.selector);
-                } else if workload.kind.revisions == REPLICA_SET {
-                    queries.insert(replica_sets_with_pods(namespace));
                 }
             }
             queries.extend([revisions, pods]);
@@ -93,11 +93,8 @@ impl Scope {
     }
 }
 
-fn replica_sets_with_pods(namespace: &str) -> Query {
-    Query::all(REPLICA_SET, Some(namespace)).with_fields("status.replicas!=0".to_owned())
-}
-
-/// Whether an earlier workload with a target's name has left pods behind. It reads as little as can show that.
+/// Whether an earlier workload with a target's name has left something behind, which the target's selector need not
+/// find. No selector picks such objects, so it reads the metadata of all that could be one.
 async fn has_orphans(
     cluster: &Cluster,
     namespace: &str,
@@ -109,9 +106,9 @@ async fn has_orphans(
             .filter(|it| it.namespace.as_deref() == Some(namespace))
     };
     let queries: HashSet<_> = here()
-        .map(|target| match target.kind.revisions {
-            REPLICA_SET => replica_sets_with_pods(namespace),
-            _ => Query::all(POD, Some(namespace)).with_labels(REVISION_HASH),
+        .map(|target| match target.kind.hash_label {
+            Some(label) => Query::all(REPLICA_SET, Some(namespace)).with_labels(label),
+            None => Query::all(POD, Some(namespace)).with_labels(REVISION_HASH),
         })
         .collect();
     let mut has_orphans = false;

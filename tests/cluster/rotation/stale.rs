@@ -124,12 +124,14 @@ fn stale_never_passes_what_it_could_not_check() {
     for command in ["stale secret/db", "stale -A", "restart secret/db"] {
         cluster
             .sh(&format!("rollout-guard {command}"))
-            .fails_with(&["Secret db", "--since"]);
+            .exits(2)
+            .says(&["Secret db", "--since"]);
     }
     cluster.sh("kubectl delete secret db").ok();
     cluster
         .sh("rollout-guard stale -A")
-        .fails_with(&["Secret db is not found", "a running pod reads it"]);
+        .exits(2)
+        .says(&["Secret db is not found", "a running pod reads it"]);
 }
 
 #[test]

@@ -99,7 +99,7 @@ fn the_requests_grow_neither_with_the_workloads_nor_with_the_namespace() {
     ran.ok();
     for request in requests.iter().filter(|url| url.contains("/namespaces/")) {
         let is_narrow = request.contains("web-") || request.contains("/events?");
-        let seeks_orphans = ["status.replicas", "controller-revision-hash"]
+        let seeks_orphans = ["pod-template-hash", "controller-revision-hash"]
             .iter()
             .any(|it| request.contains(it));
         assert!(
