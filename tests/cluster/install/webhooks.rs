@@ -36,6 +36,8 @@ fn a_namespaces_label_picks_the_mode() {
         let namespace = format!("is{label}");
         cluster.namespace(&namespace, label);
         let web = restarted(&cluster, &namespace, "web");
+        // With no pod, there would be no restart to undo.
+        web.patch(json!({"spec": {"replicas": 1}})).ok();
 
         let reply = web.set_marker("deployer", Value::Null);
 
