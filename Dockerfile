@@ -1,7 +1,6 @@
 # Each platform builds natively or under emulation:
 #   docker buildx build --platform linux/amd64,linux/arm64 -t REGISTRY/rollout-guard:0.1.0 --push .
 FROM rust:1.95-bookworm AS builder
-RUN rustup component add llvm-tools
 WORKDIR /build
 COPY . .
 RUN scripts/build-static /out

@@ -44,7 +44,10 @@ metadata:
     app.kubernetes.io/version: 0.1.0
 data:
   config.yaml: |
+    allowOptOut: true
     exempt: []
+    ignoreMarkers: []
+    locations: []
     markers: []
     mode: audit
     tolerate:
@@ -147,7 +150,7 @@ spec:
         app.kubernetes.io/component: webhook
         app.kubernetes.io/name: rollout-guard
       annotations:
-        checksum/config: "837ec5cd62a828c3e7050ba80173b5cee6cf61239b518f64bf05528c7f1f7426"
+        checksum/config: "34c0c243467f8e60f5e560dd5752490cec53f648c6d06c4154f2da6d397d7471"
     spec:
       serviceAccountName: rollout-guard
       terminationGracePeriodSeconds: 30

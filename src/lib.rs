@@ -1,10 +1,12 @@
 //! The `rollout-guard` command. Its interface is the command line: see the README.
 
 mod admission;
+mod apply;
 mod cli;
 mod cluster;
 mod engine;
 mod history;
+mod input;
 mod policy;
 mod report;
 mod server;

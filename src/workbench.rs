@@ -1,6 +1,5 @@
 //! What the benchmark and the fuzzers need from inside. No stable interface.
 
-use std::collections::HashMap;
 use std::io::Cursor;
 use std::process::{ExitCode, Termination};
 use std::sync::{Arc, LazyLock};
@@ -16,9 +15,9 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 
 use crate::admission::Review;
-use crate::cli::input;
 use crate::history::Index;
-use crate::history::checks::{self, Scan};
+use crate::history::checks::{self, ScanContext};
+use crate::input;
 use crate::policy::{MAX_NOTE, MAX_WARNING, Mode, Policy, Stage};
 use crate::server::{self, BodyBudget, Listener, Shutdown};
 use crate::tls::{CertDir, ServedCertificate};
@@ -110,11 +109,10 @@ pub fn scan_manifests(file: &[u8]) {
         }
         Ok(())
     });
-    let scan = Scan {
+    let scan = ScanContext {
         now: Timestamp::MAX,
         allows_opt_outs: true,
-        recorded_losses: HashMap::new(),
-        diagnostics: Default::default(),
+        ..ScanContext::default()
     };
     checks::run_all(summaries.iter(), &[], &Index::of(&summaries), &scan);
 }

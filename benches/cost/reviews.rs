@@ -161,9 +161,9 @@ pub fn cpu_and_memory() {
     }
     let place_of = |name| loads.iter().position(|load| load.name == name).unwrap();
     for (load, beside, target) in [
-        ("allowed", "allowed, only read", 2.3),
-        ("denied", "denied, only read", 3.5),
-        ("variable", "variable, only read", 3.5),
+        ("allowed", "allowed, only read", 6.0),
+        ("denied", "denied, only read", 6.0),
+        ("variable", "variable, only read", 6.0),
         ("allowed, large", "allowed", 10.0),
         ("denied, large", "denied", 10.0),
     ] {

@@ -33,8 +33,7 @@ groups:
           summary: The scheduled probe does not reach rollout-guard.
           description: Read the log of the latest rollout-guard-doctor Job.
       - alert: RolloutGuardRestartsReverted
-        # The last line names no namespace. It is for an image that lacks the metric by namespace, and for a container
-        # that restarted and counted up to the same number again.
+        # The last line names no namespace. It is for a container that restarted and counted up to the same number again.
         expr: |
           sum by (workload_namespace) (
             increase(rollout_guard_namespace_violations_total{effect="restart-cancelled", action=~"recorded|warned"}[30m]) > 0

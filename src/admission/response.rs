@@ -38,7 +38,7 @@ struct Response<'a> {
     uid: &'a str,
     allowed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Status<'a>>,
+    status: Option<DenialStatus<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     patch_type: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,7 +50,7 @@ struct Response<'a> {
 }
 
 #[derive(Serialize)]
-struct Status<'a> {
+struct DenialStatus<'a> {
     code: u16,
     reason: &'a str,
     message: &'a str,
@@ -109,7 +109,7 @@ impl<'a> Verdict<'a> {
             uid: &self.uid,
             allowed: denial.is_none(),
             // On a 409 or 422, some clients delete the workload and create it again.
-            status: denial.as_deref().map(|message| Status {
+            status: denial.as_deref().map(|message| DenialStatus {
                 code: 403,
                 reason: "Forbidden",
                 message,

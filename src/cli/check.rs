@@ -1,22 +1,17 @@
 //! `rollout-guard check`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::process::ExitCode;
 
-use anyhow::{Error, Result, anyhow};
 use clap::Args;
-use jiff::Timestamp;
 
-use super::found::Found;
-use super::input::{self, FileNames};
-use super::output::{Entry, FileOutput, Printer};
+use super::output::{Entry, FileOutput};
 use super::settings::Settings;
-use crate::admission::Review;
-use crate::policy::{Mode, Policy, Stage};
-use crate::workload::text::count;
+use crate::engine::check::judge_files;
 
 /// Judge saved AdmissionReviews offline, as `enforce` would
 #[derive(Args)]
-pub struct Check {
+pub struct CheckArgs {
     /// JSON, JSON lines or YAML, with one review or many. `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -26,64 +21,15 @@ pub struct Check {
     output: FileOutput,
 }
 
-#[derive(Default)]
-struct Tally {
-    reviews: usize,
-    denied: usize,
-    unread: Vec<Error>,
-}
-
-impl Check {
-    pub fn run(self) -> Result<Found> {
-        self.output.print_with(|printer| self.judge_files(printer))
+impl CheckArgs {
+    pub fn run(self) -> ExitCode {
+        self.output.format.run(|printer| {
+            let policy = self.settings.policy()?;
+            Ok(judge_files(&self.files, &policy, &mut |finding, origin| {
+                let mut entry = Entry::of_finding(finding).found_at(Some(origin.clone()));
+                entry.subject += &format!(" in {}", origin.file);
+                printer.result(&entry)
+            }))
+        })
     }
-
-    /// One bad file or review does not cost the findings in the others, but it makes the exit code 2.
-    fn judge_files(&self, printer: &mut dyn Printer) -> Result<Found> {
-        let policy = self.settings.policy()?;
-        let mut tally = Tally::default();
-        for path in &self.files {
-            judge_file(path, &policy, printer, &mut tally);
-        }
-        Found::AllWell.despite_in(tally.unread, printer)?;
-        printer.summary(&format!(
-            "{} judged, {} denied.",
-            count(tally.reviews, "review"),
-            tally.denied
-        ))?;
-        Ok(Found::problem_if(tally.denied > 0))
-    }
-}
-
-/// Prints each finding as soon as its review has been read.
-fn judge_file(path: &Path, policy: &Policy, printer: &mut dyn Printer, tally: &mut Tally) {
-    let (file, mut number) = (input::name(path), 0);
-    let errors = input::for_each_document(path, |document| {
-        let review = Review::read(document.json.as_bytes())?;
-        let verdict = review.judge(policy, Stage::Validate, Mode::Enforce, Timestamp::now());
-        number += 1;
-        if verdict.decision.denial.is_some() {
-            tally.denied += 1;
-        }
-        if let Some(cause) = verdict.unreadable {
-            let (line, cause) = (
-                document.origin.line,
-                input::without_value(&cause.to_string()),
-            );
-            let error = anyhow!("cannot read review {number}, on line {line}: {cause}");
-            tally.unread.push(error.context(FileNames::of(&[path])));
-        }
-        for finding in &verdict.decision.findings {
-            let mut entry = Entry::of_finding(finding).found_at(Some(document.origin.clone()));
-            entry.subject += &format!(" in {file}");
-            printer.result(&entry)?;
-        }
-        Ok(())
-    });
-    if number == 0 && errors.is_empty() {
-        let error = anyhow!("it holds no AdmissionReview");
-        tally.unread.push(error.context(FileNames::of(&[path])));
-    }
-    tally.unread.extend(errors);
-    tally.reviews += number;
 }

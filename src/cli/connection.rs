@@ -1,19 +1,15 @@
 //! kubectl's flags for picking a cluster and a namespace.
 
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::Args;
-use kube::Config;
-use kube::config::{KubeConfigOptions, Kubeconfig};
 
-use super::input;
-use crate::cluster::{Cluster, Session};
+use crate::cluster::{Cluster, Session, kubeconfig};
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
-pub struct Connection {
+pub struct ClusterFlags {
     /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -34,33 +30,7 @@ pub struct Connection {
     pub all_namespaces: bool,
 }
 
-/// Of several files, the first to set something wins.
-pub async fn config_from(paths: &[PathBuf], context: Option<String>) -> Result<Config> {
-    let options = KubeConfigOptions {
-        context,
-        ..KubeConfigOptions::default()
-    };
-    let load = async {
-        let merged = paths
-            .iter()
-            .try_fold(Kubeconfig::default(), |merged, path| {
-                merged.merge(Kubeconfig::read_from(path)?)
-            })?;
-        Config::from_custom_kubeconfig(merged, &options).await
-    };
-    load.await
-        .map_err(|error| unusable(&format!("the kubeconfig {}", input::names(paths)), &error))
-}
-
-/// A parser's message goes on to quote the file, which holds credentials.
-fn unusable(what: &str, error: &dyn std::error::Error) -> anyhow::Error {
-    anyhow!(
-        "cannot use {what}: {}",
-        error.to_string().lines().next().unwrap_or_default()
-    )
-}
-
-impl Connection {
+impl ClusterFlags {
     /// The namespace of `-n`, unless `-A` overrides it.
     pub fn given_namespace(&self) -> Option<&str> {
         if self.all_namespaces {
@@ -83,7 +53,7 @@ impl Connection {
     }
 
     async fn connect(&self) -> Result<Session> {
-        let mut config = self.config().await?;
+        let mut config = kubeconfig::find(self.kubeconfig.as_deref(), self.context.clone()).await?;
         if self.as_user.is_some() {
             config.auth_info.impersonate = self.as_user.clone();
         }
@@ -96,36 +66,5 @@ impl Connection {
             cluster: Cluster::new(config)?,
             all_namespaces: self.all_namespaces,
         })
-    }
-
-    async fn config(&self) -> Result<Config> {
-        let variable = std::env::var_os("KUBECONFIG").unwrap_or_default();
-        let mut paths: Vec<_> = match &self.kubeconfig {
-            Some(path) => vec![path.clone()],
-            None => std::env::split_paths(&variable)
-                .filter(|path| path != "")
-                .collect(),
-        };
-        // kubectl passes over a missing file in the list.
-        if paths.iter().any(|path| path.exists()) {
-            paths.retain(|path| path.exists());
-        }
-        if !paths.is_empty() {
-            return config_from(&paths, self.context.clone()).await;
-        }
-        // A kubeconfig with a mistake, or a context that the user named, is never swapped for the pod's own cluster.
-        let default = std::env::home_dir()
-            .unwrap_or_default()
-            .join(".kube/config");
-        let is_absent = default
-            .symlink_metadata()
-            .is_err_and(|error| error.kind() == ErrorKind::NotFound);
-        if is_absent
-            && self.context.is_none()
-            && let Ok(config) = Config::incluster()
-        {
-            return Ok(config);
-        }
-        config_from(&[default], self.context.clone()).await
     }
 }

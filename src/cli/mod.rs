@@ -1,4 +1,4 @@
-//! The command line. One file per command: arguments in, text out.
+//! The command line. One file per command: flags in, a report out.
 
 mod check;
 mod connection;
@@ -6,8 +6,6 @@ mod diff;
 mod doctor;
 mod durations;
 mod events;
-mod found;
-pub(crate) mod input;
 mod interruption;
 mod output;
 mod restart;
@@ -24,7 +22,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::found::Found;
+use crate::engine::Report;
 
 /// Catches the write that undoes a rollout restart, and names its writer.
 #[derive(Parser)]
@@ -39,15 +37,15 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Serve(serve::Serve),
-    Scan(scan::Scan),
-    Wait(wait::Wait),
-    Stale(stale::Stale),
-    Restart(restart::Restart),
-    Diff(diff::Diff),
-    Events(events::Events),
-    Doctor(doctor::Doctor),
-    Check(check::Check),
+    Serve(serve::ServeArgs),
+    Scan(scan::ScanArgs),
+    Wait(wait::WaitArgs),
+    Stale(stale::StaleArgs),
+    Restart(restart::RestartArgs),
+    Diff(diff::DiffArgs),
+    Events(events::EventsArgs),
+    Doctor(doctor::DoctorArgs),
+    Check(check::CheckArgs),
     /// Print a completion script for a shell
     Completions {
         #[arg(ignore_case = true)]
@@ -70,7 +68,7 @@ pub fn run() -> ExitCode {
     }
     let cli = Cli::from_arg_matches(&command.get_matches_from(arguments))
         .unwrap_or_else(|error| error.exit());
-    let outcome = match cli.command {
+    match cli.command {
         Command::Serve(serve) => serve.run(),
         Command::Scan(scan) => scan.run(),
         Command::Wait(wait) => wait.run(),
@@ -81,14 +79,6 @@ pub fn run() -> ExitCode {
         Command::Doctor(doctor) => doctor.run(),
         Command::Check(check) => check.run(),
         Command::Completions { shell } => completions(shell),
-    };
-    match outcome {
-        Ok(Found::AllWell) => ExitCode::SUCCESS,
-        Ok(Found::Problem) => ExitCode::from(1),
-        Err(error) => {
-            output::remark(&format!("rollout-guard: {error:#}"));
-            ExitCode::from(2)
-        }
     }
 }
 
@@ -99,11 +89,13 @@ fn is_kubectl_plugin(arguments: &[OsString]) -> bool {
     program.is_some_and(|name| name == "kubectl-rollout_guard")
 }
 
-fn completions(shell: clap_complete::Shell) -> anyhow::Result<Found> {
+fn completions(shell: clap_complete::Shell) -> ExitCode {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "rollout-guard", &mut script);
-    output::print(String::from_utf8_lossy(&script).trim_end())?;
-    Ok(Found::AllWell)
+    output::TEXT.run(|_| {
+        output::print(String::from_utf8_lossy(&script).trim_end())?;
+        Ok(Report::default())
+    })
 }
 
 #[cfg(test)]

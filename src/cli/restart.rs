@@ -1,6 +1,7 @@
 //! `rollout-guard restart`
 
 use std::num::NonZeroUsize;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
@@ -8,17 +9,17 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use jiff::Timestamp;
 
-use super::connection::Connection;
+use super::connection::ClusterFlags;
 use super::durations::{Timeout, duration};
-use super::found::Found;
 use super::interruption::unless_interrupted;
-use super::output::{LiveOutput, Printer, RestartSummary, ResultOutput, remark};
-use super::selection::{Gaps, Selected, Selection};
+use super::output::{Entry, LiveOutput, Printer, RestartSummary, ResultOutput, remark};
+use super::selection::Selection;
 use super::settings::ConfigFile;
 use crate::cluster::Session;
 use crate::engine::follow::FollowOptions;
-use crate::engine::restart::{self, Exclusion, RestartOptions, RestartScope, StillStale};
-use crate::engine::{Progress, Since};
+use crate::engine::restart::{Exclusion, Restart, RestartOptions, RestartScope, StillStale};
+use crate::engine::selection::{LeftOut, Selected};
+use crate::engine::{Progress, Report, Since};
 use crate::history::Ending;
 use crate::history::restart::{Method, Schedule};
 use crate::workload::markers::{Markers, RESTART_MANAGER};
@@ -29,7 +30,7 @@ use crate::workload::sources::{Source, SourceKind};
 /// `secret/NAME` or `configmap/NAME` stands for every workload that `stale` lists for it. Names, -l or -f beside it
 /// narrow that down.
 #[derive(Args)]
-pub struct Restart {
+pub struct RestartArgs {
     #[command(flatten)]
     selection: Selection,
     /// Leave this workload out
@@ -72,29 +73,29 @@ pub struct Restart {
     #[command(flatten)]
     output: ResultOutput,
     #[command(flatten)]
-    connection: Connection,
+    connection: ClusterFlags,
 }
 
-impl Restart {
-    pub fn run(mut self) -> Result<Found> {
+impl RestartArgs {
+    pub fn run(mut self) -> ExitCode {
         let source_words = self.selection.take_words(names_a_source);
-        self.output.print_with(|printer| {
+        self.output.format.run(|printer| {
             let markers = self.config.policy()?.markers;
             let sources: Result<Vec<Source>, _> =
                 source_words.iter().map(|it| it.parse()).collect();
             let sources = sources.map_err(Error::msg)?;
             let mut selected = self.selection.parse(&self.connection, &markers)?;
-            selected.ensure_safe_to_restart(&self.connection)?;
+            selected.ensure_safe_to_restart(self.connection.namespace.as_deref())?;
             let options = self.options();
             options.ensure_time_to_prove()?;
             self.connection.with(async |session| {
                 let look_up = self.scope(&session, sources, selected);
-                let (scope, gaps) = options
+                let (scope, left_out) = options
                     .follow
                     .deadline
                     .bound(&session.cluster, look_up)
                     .await?;
-                self.restart(&session, &markers, &scope, &gaps, options, printer)
+                self.restart(&session, &markers, &scope, &left_out, options, printer)
                     .await
             })
         })
@@ -127,10 +128,10 @@ impl Restart {
         session: &Session,
         sources: Vec<Source>,
         selected: Selected,
-    ) -> Result<(RestartScope, Gaps)> {
+    ) -> Result<(RestartScope, LeftOut)> {
         let names_workloads = !selected.is_empty();
-        let (targets, gaps) = selected.resolve(session).await?;
-        for gap in gaps.remarks() {
+        let (targets, left_out) = selected.resolve(session).await?;
+        for gap in left_out.remarks() {
             remark(&format!("rollout-guard: {gap}"));
         }
         let scope = RestartScope {
@@ -139,7 +140,7 @@ impl Restart {
             exclusions: self.exclude.clone(),
             since: Since::in_cluster(self.since, &session.cluster).await?,
         };
-        Ok((scope, gaps))
+        Ok((scope, left_out))
     }
 
     async fn restart(
@@ -147,20 +148,20 @@ impl Restart {
         session: &Session,
         markers: &Markers,
         scope: &RestartScope,
-        gaps: &Gaps,
+        left_out: &LeftOut,
         options: RestartOptions,
         printer: &mut dyn Printer,
-    ) -> Result<Found> {
+    ) -> Result<Report<Entry>> {
         let mut output = LiveOutput::new(printer);
         let tell = &mut |progress| output.tell(progress);
-        let planning = restart::Restart::plan(session, markers, scope, options, tell);
+        let planning = Restart::plan(session, markers, scope, options, tell);
         let mut restart = unless_interrupted(planning).await?;
 
         let how_to_go_on = self.how_to_go_on(scope, restart.began());
         let tell = &mut |progress| output.tell(with_hint(progress, &how_to_go_on));
         let outcome = unless_interrupted(restart.run(tell)).await;
-        let report = restart.finish(outcome, tell).await;
-        let report = report.map_err(|error| anyhow!("{error:#} {how_to_go_on}"))?;
+        let outcome = restart.finish(outcome, tell).await;
+        let outcome = outcome.map_err(|error| anyhow!("{error:#} {how_to_go_on}"))?;
 
         let mut survey = Ok(None);
         if !scope.sources.is_empty() && !self.dry_run {
@@ -169,24 +170,23 @@ impl Restart {
                 .map(Some);
         }
         let still_stale = survey.as_ref().ok().and_then(Option::as_ref);
-        let has_a_problem = output.finish()?
-            || !gaps.unchecked.is_empty()
-            || still_stale.is_some_and(|it| !it.covered.is_empty());
+        let mut report = output.finish()?;
+        report.has_a_problem |=
+            !left_out.unchecked.is_empty() || still_stale.is_some_and(|it| !it.covered.is_empty());
         let summary = RestartSummary {
-            report: &report,
-            unchecked: &gaps.unchecked,
+            outcome: &outcome,
+            unchecked: &left_out.unchecked,
             still_stale,
             is_dry_run: self.dry_run,
             how_to_go_on: &how_to_go_on,
         };
-        for line in summary.lines() {
-            printer.summary(&line)?;
-            // The other formats are for programs, and whoever reads the log needs these lines too.
-            if !self.output.is_text() {
-                remark(&line);
-            }
+        report.summary = summary.lines();
+        // The other formats are for programs, and whoever reads the log needs these lines too.
+        if !self.output.format.is_text() {
+            report.summary.iter().for_each(|line| remark(line));
         }
-        Found::problem_if(has_a_problem).despite_in(Vec::from_iter(survey.err()), printer)
+        report.gaps.extend(survey.err());
+        Ok(report)
     }
 
     /// How to continue without replacing a pod twice. A duration would count from a later time by then.

@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,8 +16,10 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::found::Found;
+use super::output;
 use super::settings::Settings;
+use crate::cluster::{connect, kubeconfig};
+use crate::engine::Report;
 use crate::policy::{Mode, choose};
 use crate::report::Spool;
 use crate::server::{self, Server};
@@ -29,7 +32,7 @@ const FLUSH_LOG: Duration = Duration::from_secs(1);
 ///
 /// Findings go to standard output as JSON lines, and logs to standard error.
 #[derive(Args)]
-pub struct Serve {
+pub struct ServeArgs {
     /// Where to answer reviews, over HTTPS. `:PORT` is every interface
     #[arg(
         long,
@@ -114,15 +117,18 @@ pub struct Serve {
     log_level: LevelFilter,
 }
 
-impl Serve {
-    pub fn run(self) -> Result<Found> {
+impl ServeArgs {
+    pub fn run(self) -> ExitCode {
+        output::TEXT.run(|_| self.serve_until_stopped().map(|()| Report::default()))
+    }
+
+    fn serve_until_stopped(self) -> Result<()> {
         let log = start_log(self.log_level);
         let runtime = server::runtime()?;
         let outcome = runtime.block_on(self.serve(log.clone()));
         runtime.shutdown_background();
         log.flush_within(FLUSH_LOG);
-        outcome?;
-        Ok(Found::AllWell)
+        outcome
     }
 
     async fn serve(self, log: Spool) -> Result<()> {
@@ -165,7 +171,7 @@ impl Serve {
     /// Never the user's current context: a trial must not write to someone's cluster.
     async fn client(&self) -> Result<Option<Client>> {
         let config = match &self.kubeconfig {
-            Some(path) => super::connection::config_from(std::slice::from_ref(path), None).await?,
+            Some(path) => kubeconfig::read(std::slice::from_ref(path), None).await?,
             None if std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() => return Ok(None),
             None => match Config::incluster() {
                 Ok(config) => config,
@@ -175,7 +181,7 @@ impl Serve {
                 }
             },
         };
-        let (client, _address) = crate::cluster::connect(config)?;
+        let (client, _address) = connect(config)?;
         Ok(Some(client))
     }
 

@@ -1,14 +1,12 @@
 //! `rollout-guard stale`
 
-use std::collections::HashSet;
+use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::Args;
 use jiff::Timestamp;
 
-use super::connection::Connection;
-use super::found::Found;
-use super::output::{Entry, LiveOutput, Printer, ResultOutput, Tone, remark};
+use super::connection::ClusterFlags;
+use super::output::{Entry, LiveOutput, ResultOutput, Tone};
 use crate::engine::Since;
 use crate::engine::survey::Survey;
 use crate::history::checks::Severity;
@@ -20,7 +18,7 @@ use crate::workload::text::{shell_word, some_names};
 ///
 /// It keeps and prints none of a Secret's data. It exits with 1 when a pod is stale.
 #[derive(Args)]
-pub struct Stale {
+pub struct StaleArgs {
     /// Such as secret/db or configmap/app [default: every Secret and ConfigMap that a pod reads]
     #[arg(value_name = "SOURCE")]
     sources: Vec<Source>,
@@ -31,45 +29,22 @@ pub struct Stale {
     #[command(flatten)]
     output: ResultOutput,
     #[command(flatten)]
-    connection: Connection,
+    connection: ClusterFlags,
 }
 
-impl Stale {
-    pub fn run(self) -> Result<Found> {
-        self.output.print_with(|printer| {
+impl StaleArgs {
+    pub fn run(self) -> ExitCode {
+        self.output.format.run(|printer| {
             let survey = self.connection.with(async |session| {
                 let since = Since::in_cluster(self.since, &session.cluster).await?;
                 let mut output = LiveOutput::new(printer);
                 Survey::take(&session, &self.sources, since, &mut |it| output.tell(it)).await
             })?;
-            report(&survey, printer)
+            Ok(survey
+                .report()
+                .map(|line| entry(&line, survey.change.since)))
         })
     }
-}
-
-fn report(survey: &Survey, printer: &mut dyn Printer) -> Result<Found> {
-    let Survey {
-        change,
-        pods,
-        owners,
-        remarks,
-        ..
-    } = survey;
-    let mut stale_pods = HashSet::new();
-    for line in StaleWorkload::find_all(change, pods, owners) {
-        printer.result(&entry(&line, change.since))?;
-        if line.severity == Severity::Problem {
-            let namespace = &line.workload.namespace;
-            stale_pods.extend(line.pods.iter().map(|name| (namespace, *name)));
-        }
-    }
-    for text in remarks {
-        remark(&format!("rollout-guard: {text}"));
-    }
-    survey.ensure_complete()?;
-
-    printer.summary(&survey.summary(stale_pods.len()))?;
-    Ok(Found::problem_if(!stale_pods.is_empty()))
 }
 
 fn entry(line: &StaleWorkload, since: Option<Timestamp>) -> Entry {

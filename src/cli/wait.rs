@@ -1,30 +1,30 @@
 //! `rollout-guard wait`
 
 use std::num::NonZeroUsize;
+use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::Result;
 use clap::Args;
 
-use super::connection::Connection;
+use super::connection::ClusterFlags;
 use super::durations::{Timeout, duration};
-use super::found::Found;
 use super::interruption::unless_interrupted;
-use super::output::{LiveOutput, Printer, ResultOutput, remark};
-use super::selection::{Gaps, Selected, Selection};
+use super::output::{Entry, LiveOutput, Printer, ResultOutput, remark};
+use super::selection::Selection;
 use super::settings::ConfigFile;
 use crate::cluster::Session;
 use crate::engine::follow::{FollowOptions, wait_for};
 use crate::engine::restart::{Restart, RestartOptions, RestartScope};
-use crate::engine::{Progress, Tell};
+use crate::engine::selection::Selected;
+use crate::engine::{Report, Tell};
 use crate::history::restart::{Method, Schedule};
 use crate::workload::Target;
 use crate::workload::markers::{Markers, RESTART_MANAGER};
-use crate::workload::text::count;
 
 /// Succeed only when a rollout has really replaced every pod
 #[derive(Args)]
-pub struct Wait {
+pub struct WaitArgs {
     #[command(flatten)]
     selection: Selection,
     /// Restart first, and check that every pod is replaced
@@ -43,16 +43,16 @@ pub struct Wait {
     #[command(flatten)]
     output: ResultOutput,
     #[command(flatten)]
-    connection: Connection,
+    connection: ClusterFlags,
 }
 
-impl Wait {
-    pub fn run(self) -> Result<Found> {
-        self.output.print_with(|printer| {
+impl WaitArgs {
+    pub fn run(self) -> ExitCode {
+        self.output.format.run(|printer| {
             let markers = self.config.policy()?.markers;
             let mut selected = self.selection.parse(&self.connection, &markers)?;
             if self.restart {
-                selected.ensure_safe_to_restart(&self.connection)?;
+                selected.ensure_safe_to_restart(self.connection.namespace.as_deref())?;
             }
             self.connection
                 .with(async |session| self.wait(&session, &markers, selected, printer).await)
@@ -65,52 +65,34 @@ impl Wait {
         markers: &Markers,
         selected: Selected,
         printer: &mut dyn Printer,
-    ) -> Result<Found> {
+    ) -> Result<Report<Entry>> {
         let cluster = &session.cluster;
         let options = FollowOptions {
             deadline: self.timeout.start(),
             settle: self.settle,
             is_strict: self.strict,
         };
-        let (targets, gaps) = options
+        let (targets, left_out) = options
             .deadline
             .bound(cluster, selected.resolve(session))
             .await?;
-        for gap in gaps.remarks() {
-            remark(&gap);
+        for text in left_out.remarks() {
+            remark(&text);
         }
         let mut output = LiveOutput::new(printer);
-        let mut in_doubt = 0;
-        let tell = &mut |progress| {
-            if matches!(&progress, Progress::Result(result) if result.is_in_doubt) {
-                in_doubt += 1;
-            }
-            output.tell(progress);
-        };
+        let tell = &mut |progress| output.tell(progress);
         if self.restart {
             restart_all(session, markers, targets, options, tell).await?;
         } else {
             wait_for(cluster, markers, &targets, options, tell).await?;
         }
-        let found = Found::problem_if(output.finish()?);
-        // What was left out comes last, so that it hides no result.
-        found.despite_in(self.errors_for(gaps, in_doubt), printer)
-    }
-
-    /// `in_doubt` workloads are done unless they have lost a restart, which cannot be told.
-    fn errors_for(&self, gaps: Gaps, in_doubt: usize) -> Vec<Error> {
-        let mut errors = gaps.unreadable;
-        if !self.strict {
-            return errors;
+        let strict_gaps = left_out.strict_gaps(output.in_doubt);
+        let mut report = output.finish()?;
+        report.gaps = left_out.unreadable;
+        if self.strict {
+            report.gaps.extend(strict_gaps);
         }
-        let unchecked = gaps.unchecked.len() + in_doubt;
-        if unchecked > 0 {
-            let unchecked = count(unchecked, "workload");
-            errors.push(anyhow!("--strict: {unchecked} could not be checked"));
-        }
-        let unsearched = gaps.unsearched.iter();
-        errors.extend(unsearched.map(|gap| anyhow!("--strict: could not check {gap}")));
-        errors
+        Ok(report)
     }
 }
 

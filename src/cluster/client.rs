@@ -24,7 +24,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Cluster {
     pub(super) client: Client,
-    transport: Arc<Transport>,
+    pub(super) transport: Arc<Transport>,
     url: String,
 }
 
@@ -50,15 +50,9 @@ impl Cluster {
     }
 
     pub(super) fn over(plain_client: Client, url: String) -> Self {
-        let namespace = plain_client.default_namespace().to_owned();
         let transport = Arc::new(Transport::new(plain_client));
-        let shared = transport.clone();
-        let service = tower::service_fn(move |request| {
-            let transport = shared.clone();
-            async move { transport.send(request).await }
-        });
         Self {
-            client: Client::new(service, namespace),
+            client: transport.clone().retrying_client(),
             transport,
             url,
         }

@@ -9,7 +9,7 @@ use secrecy::ExposeSecret;
 use tower::BoxError;
 use tower::util::MapErrLayer;
 
-use super::error::{Error, VERSION_1_CERTIFICATE};
+use super::error::{Error, is_about_a_version_1_certificate};
 
 /// The client, and where it connects, for messages.
 pub fn connect(mut config: Config) -> Result<(Client, String), Error> {
@@ -88,7 +88,7 @@ fn explain(error: &kube::Error) -> String {
             without_password(proxy_url)
         ),
         // kubectl takes such a certificate. kube has no setting that lets one past rustls.
-        _ if error.to_string().contains(VERSION_1_CERTIFICATE) => {
+        _ if is_about_a_version_1_certificate(error) => {
             "its client certificate is X.509 version 1, and rollout-guard takes only version 3. \
              Have the certificate signed again with an extension, such as extendedKeyUsage=clientAuth, or use a token"
                 .to_owned()

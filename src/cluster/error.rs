@@ -1,16 +1,19 @@
 //! Why a call to the API server failed.
 
 use hyper::StatusCode;
+use rustls::CertificateError;
 
 use crate::workload::{ApiKind, Unreadable};
-
-/// What rustls says of an X.509 version 1 certificate.
-pub(super) const VERSION_1_CERTIFICATE: &str = "UnsupportedCertVersion";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{message}")]
-    Refused { code: u16, message: String },
+    Refused {
+        code: u16,
+        message: String,
+        /// The types of the causes in the status, such as `NamespaceTerminating`.
+        causes: Vec<String>,
+    },
     #[error("cannot reach the cluster at {url}: {cause}")]
     Unreachable { url: String, cause: String },
     #[error("cannot read the API server's answer: {0}")]
@@ -43,6 +46,12 @@ impl Error {
         Self::Refused {
             code: status.code,
             message,
+            causes: status
+                .details
+                .into_iter()
+                .flat_map(|it| it.causes)
+                .map(|it| it.reason)
+                .collect(),
         }
     }
 
@@ -52,14 +61,11 @@ impl Error {
             message: format!(
                 "the cluster at {url} is throttling your requests (429 Too Many Requests): try again later"
             ),
+            causes: Vec::new(),
         }
     }
 
-    pub(super) fn unreachable(url: &str, mut cause: String) -> Self {
-        if cause.contains(VERSION_1_CERTIFICATE) {
-            cause = "its certificate is X.509 version 1, and rollout-guard takes only version 3"
-                .to_owned();
-        }
+    pub(super) fn unreachable(url: &str, cause: String) -> Self {
         Self::Unreachable {
             url: url.to_owned(),
             cause,
@@ -90,6 +96,11 @@ impl Error {
         self.status() == Some(StatusCode::FORBIDDEN)
     }
 
+    /// A namespace that is being deleted takes no new object.
+    pub fn is_namespace_terminating(&self) -> bool {
+        matches!(self, Self::Refused { causes, .. } if causes.iter().any(|it| it == "NamespaceTerminating"))
+    }
+
     pub fn is_conflict(&self) -> bool {
         self.status() == Some(StatusCode::CONFLICT)
     }
@@ -106,9 +117,31 @@ impl Error {
     }
 }
 
-pub(super) fn root_cause(mut error: &dyn std::error::Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
+pub(super) fn root_cause(error: &kube::Error) -> String {
+    if is_about_a_version_1_certificate(error) {
+        return "its certificate is X.509 version 1, and rollout-guard takes only version 3"
+            .to_owned();
     }
-    error.to_string()
+    chain(error).last().unwrap_or(error).to_string()
+}
+
+pub(super) fn is_about_a_version_1_certificate(error: &kube::Error) -> bool {
+    chain(error).any(|cause| match cause.downcast_ref() {
+        Some(rustls::Error::InvalidCertificate(CertificateError::Other(other))) => {
+            other.0.downcast_ref() == Some(&webpki::Error::UnsupportedCertVersion)
+        }
+        _ => false,
+    })
+}
+
+type AnyError = dyn std::error::Error + 'static;
+
+/// The error and its causes. The `source` of an I/O error would skip the error that it wraps.
+fn chain(error: &kube::Error) -> impl Iterator<Item = &AnyError> {
+    std::iter::successors(Some(error as &AnyError), |&error| {
+        match error.downcast_ref().and_then(std::io::Error::get_ref) {
+            Some(wrapped) => Some(wrapped as &AnyError),
+            None => error.source(),
+        }
+    })
 }

@@ -31,7 +31,8 @@ impl Cluster {
         let request = request(POD, Some(&pod.namespace))?.evict(checked(&pod.name)?, &params);
         let call = async {
             let request = request.map_err(kube::Error::BuildRequest)?.map(Into::into);
-            let (head, body) = self.client.send(request).await?.into_parts();
+            // Sent again later, an eviction could take a pod that its workload can no longer spare.
+            let (head, body) = self.transport.send_once(request).await?.into_parts();
             Ok((head.status, body.collect_bytes().await?))
         };
         let (code, body) = self.within_time(call).await?;
@@ -42,6 +43,7 @@ impl Cluster {
             _ => Err(Error::Refused {
                 code: code.as_u16(),
                 message: explanation(&body),
+                causes: Vec::new(),
             }),
         }
     }

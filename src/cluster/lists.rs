@@ -4,6 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use kube::api::ListParams;
 use kube::core::Request;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::client::{Cluster, request};
@@ -47,16 +48,14 @@ impl PageRequest {
         }
     }
 
-    /// The request for what follows this page, unless it is the last. The token stands before a built-in kind's items.
-    fn after(&self, page: &str) -> Option<Self> {
-        let token = Json::first_in(page, &["metadata", "continue"])?.text();
-        if token.is_empty() {
-            return None;
-        }
-        Some(Self {
+    /// The request for what follows this page, unless it is the last.
+    fn after(&self, page: &str) -> Result<Option<Self>, Error> {
+        let Page::<IgnoredAny> { metadata, .. } = serde_json::from_str(page)?;
+        let token = metadata.continue_.filter(|token| !token.is_empty());
+        Ok(token.map(|token| Self {
             params: self.params.clone().continue_token(&token),
             ..self.clone()
-        })
+        }))
     }
 }
 
@@ -83,7 +82,7 @@ impl Cluster {
         mut visit: impl FnMut(&str) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut page = self.page(&first).await?;
-        while let Some(request) = first.after(&page) {
+        while let Some(request) = first.after(&page)? {
             let cluster = self.clone();
             let fetch = async move { cluster.page(&request).await };
             let next = AbortOnDropHandle::new(tokio::spawn(fetch));
@@ -153,7 +152,7 @@ impl Cluster {
             if let Some(item) = items_of::<Json>(&page)?.first() {
                 return Ok(Some(item.as_str().to_owned()));
             }
-            next = request.after(&page);
+            next = request.after(&page)?;
         }
         Ok(None)
     }
@@ -212,7 +211,11 @@ mod tests {
                 format!(r#"{{"items": [{item}], "metadata": {metadata}}}"#),
             ] {
                 let expected = token.map(|token| first.params.clone().continue_token(token));
-                assert_eq!(first.after(&page).map(|it| it.params), expected, "{page}");
+                assert_eq!(
+                    first.after(&page).unwrap().map(|it| it.params),
+                    expected,
+                    "{page}"
+                );
             }
         }
     }

@@ -1,28 +1,30 @@
-//! Sends every request, and sends it again while the API server is starting or throttling.
-//!
-//! kube's own retries know nothing of a starting API server, and cannot say afterwards why a call took so long.
+//! Sends every request, and notes what its answer shows of the API server. kube's retry policy sends it again.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::header::{DATE, HeaderName, RETRY_AFTER};
-use hyper::http::request::Parts;
+use hyper::header::DATE;
 use hyper::{Method, Request, Response, StatusCode};
 use jiff::{SignedDuration, Timestamp};
 use kube::Client;
 use kube::client::Body;
+use kube::client::retry::RetryPolicy;
 use parking_lot::Mutex;
 use tokio::time::Instant;
+use tower::retry::Retry;
+use tower::{BoxError, service_fn};
 
 use super::clock::ClockSkew;
 use super::error::root_cause;
 
-/// How long a request is repeated for an API server that is throttling or unavailable.
-const BUSY_FOR: Duration = Duration::from_secs(20);
+/// A request is repeated for about 20 seconds while the API server is throttling or unavailable.
+const RETRIES: u32 = 22;
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// How long a 403 may be put down to an API server that has not loaded its RBAC rules yet.
 const STARTING_FOR: Duration = Duration::from_secs(10);
 /// How long the answer that the API server is ready is believed.
 const READY_FOR: Duration = Duration::from_secs(1);
-const PAUSE: Duration = Duration::from_millis(500);
 
 /// Why the API server is not answering requests.
 #[derive(Debug, Clone)]
@@ -62,32 +64,33 @@ impl Transport {
         self.server.lock().clock_skew.estimate()
     }
 
-    pub async fn send(&self, request: Request<Body>) -> kube::Result<Response<Body>> {
-        // Sent again later, an eviction could take a pod that its workload can no longer spare.
-        if request.method() == Method::POST && request.uri().path().ends_with("/eviction") {
-            return self.send_once(request).await;
-        }
-        let (head, body) = request.into_parts();
-        let body = body.collect_bytes().await?;
-        let first_sent = Instant::now();
-        loop {
-            let sent = Instant::now();
-            let request = Request::from_parts(head.clone(), Body::from(body.clone()));
-            let response = self.send_once(request).await?;
-            let pause = match response.status() {
-                StatusCode::FORBIDDEN => self.pause_if_starting(&head, sent).await,
-                _ => self.pause_if_busy(&response),
-            };
-            match pause {
-                Some(pause) if pause < BUSY_FOR.saturating_sub(first_sent.elapsed()) => {
-                    tokio::time::sleep(pause).await;
-                }
-                _ => return Ok(response),
-            }
-        }
+    /// A client that repeats a request which is answered with 429, 503 or 504.
+    pub fn retrying_client(self: Arc<Self>) -> Client {
+        let namespace = self.client.default_namespace().to_owned();
+        let service = service_fn(move |request| self.clone().send(request));
+        let policy = RetryPolicy::new(FIRST_PAUSE, LONGEST_PAUSE, RETRIES, true)
+            .expect("the pauses are valid");
+        Client::new(Retry::new(policy, service), namespace)
     }
 
-    async fn send_once(&self, request: Request<Body>) -> kube::Result<Response<Body>> {
+    async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Response<Body>, BoxError> {
+        let (is_a_read, sent) = (request.method() == Method::GET, Instant::now());
+        let mut response = self.send_once(request).await?;
+        match response.status() {
+            StatusCode::FORBIDDEN if self.may_have_been_starting(is_a_read, sent).await => {
+                *response.status_mut() = StatusCode::SERVICE_UNAVAILABLE;
+            }
+            StatusCode::TOO_MANY_REQUESTS => self.server.lock().trouble = Some(Trouble::Throttling),
+            status @ (StatusCode::SERVICE_UNAVAILABLE | StatusCode::GATEWAY_TIMEOUT) => {
+                let cause = format!("it answers {status}");
+                self.server.lock().trouble = Some(Trouble::Away { cause });
+            }
+            _ => {}
+        }
+        Ok(response)
+    }
+
+    pub async fn send_once(&self, request: Request<Body>) -> kube::Result<Response<Body>> {
         let sent = Timestamp::now();
         let answer = self.client.send(request).await;
         let mut server = self.server.lock();
@@ -111,39 +114,25 @@ impl Transport {
         answer
     }
 
-    fn pause_if_busy(&self, response: &Response<Body>) -> Option<Duration> {
-        let trouble = match response.status() {
-            StatusCode::TOO_MANY_REQUESTS => Trouble::Throttling,
-            status @ (StatusCode::SERVICE_UNAVAILABLE | StatusCode::GATEWAY_TIMEOUT) => {
-                let cause = format!("it answers {status}");
-                Trouble::Away { cause }
-            }
-            _ => return None,
-        };
-        self.server.lock().trouble = Some(trouble);
-        let seconds = header(response, RETRY_AFTER).and_then(|seconds| seconds.parse().ok());
-        Some(seconds.map_or(PAUSE, Duration::from_secs).max(PAUSE))
-    }
-
     /// A starting API server answers 403 to all but its administrators. Only `/readyz` tells that from a missing right.
-    async fn pause_if_starting(&self, head: &Parts, sent: Instant) -> Option<Duration> {
+    async fn may_have_been_starting(&self, is_a_read: bool, sent: Instant) -> bool {
         let ready_at = self.server.lock().ready_at;
         if ready_at.is_some_and(|ready_at| (ready_at..ready_at + READY_FOR).contains(&sent)) {
-            return None;
+            return false;
         }
         let is_ready = self.is_ready().await;
         let mut server = self.server.lock();
         if is_ready {
             server.ready_at = Some(Instant::now());
             // It may have become ready a moment ago. A write is not repeated, since a webhook may have denied it.
-            return (head.method == Method::GET).then_some(Duration::ZERO);
+            return is_a_read;
         }
         if server.starting_since.get_or_insert(sent).elapsed() > STARTING_FOR {
-            return None;
+            return false;
         }
         let cause = "it answers 403 and is not ready".to_owned();
         server.trouble = Some(Trouble::Away { cause });
-        Some(PAUSE)
+        true
     }
 
     async fn is_ready(&self) -> bool {
@@ -157,15 +146,11 @@ impl Transport {
     }
 }
 
-fn header(response: &Response<Body>, name: HeaderName) -> Option<&str> {
-    response.headers().get(name)?.to_str().ok()
-}
-
 /// A gateway that cannot reach the API server answers by its own clock.
 fn date_of(response: &Response<Body>) -> Option<Timestamp> {
     if response.status().is_server_error() {
         return None;
     }
-    let date = jiff::fmt::rfc2822::parse(header(response, DATE)?).ok()?;
+    let date = jiff::fmt::rfc2822::parse(response.headers().get(DATE)?.to_str().ok()?).ok()?;
     Some(date.timestamp())
 }

@@ -1,34 +1,58 @@
-//! A watch that outlives the API server's restarts.
+//! Keeps what a query finds current, with kube's reflector. It outlives the API server's restarts.
 
+use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
+use backon::ExponentialBuilder;
 use futures::stream::BoxStream;
-use kube::Api;
-use kube::api::DynamicObject;
-use kube::runtime::watcher;
+use futures::{FutureExt, StreamExt, TryStreamExt, future};
+use kube::api::{ApiResource, DynamicObject};
+use kube::runtime::WatchStreamExt;
+use kube::runtime::reflector::{self, Lookup, store};
+use kube::runtime::watcher::{self, Event, ExponentialBackoff};
+use kube::{Api, Resource};
 
 use super::client::Cluster;
 use super::error::Error;
 use super::query::{Query, resource_of};
 
-const RETRY_AFTER: Duration = Duration::from_secs(1);
+/// kube's own backoff grows to half a minute, which is long for someone who waits.
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
 
-/// A step of a watch. Objects come as JSON.
-pub enum Update {
-    /// The watch has begun, or begun again, and these are all the objects.
-    All(Vec<String>),
-    Changed(String),
-    Deleted {
-        uid: String,
-    },
+/// An item for each change of a store. It never ends: after an error it goes on from where it was, or lists again.
+pub type Changes = BoxStream<'static, Result<(), Error>>;
+
+/// What is kept of the objects that a query finds. It changes only while its [`Changes`] are polled.
+pub struct Store<T: Clone + 'static>(reflector::Store<Kept<T>>);
+
+/// What is kept of one object.
+#[derive(Clone)]
+pub struct Kept<T> {
+    name: Option<String>,
+    namespace: Option<String>,
+    pub value: T,
 }
 
-type Events = BoxStream<'static, watcher::Result<watcher::Event<DynamicObject>>>;
+impl<T: Clone> Store<T> {
+    /// Whether the first list has come.
+    pub fn is_ready(&self) -> bool {
+        self.0.wait_until_ready().now_or_never().is_some()
+    }
+
+    pub fn objects(&self) -> Vec<Arc<Kept<T>>> {
+        self.0.state()
+    }
+}
 
 impl Cluster {
-    /// Never ends. After an error it goes on from where it was, or lists again if that is too long ago.
-    pub fn watch(&self, query: &Query) -> BoxStream<'static, Result<Update, Error>> {
+    /// `keep` makes what the store holds of an object's JSON.
+    pub fn watch<T: Clone + Send + Sync>(
+        &self,
+        query: &Query,
+        keep: impl Fn(&str) -> T + Send + 'static,
+    ) -> (Store<T>, Changes) {
         let (client, resource) = (self.client.clone(), resource_of(query.kind));
         let api: Api<DynamicObject> = match &query.namespace {
             Some(namespace) => Api::namespaced_with(client, namespace, &resource),
@@ -37,35 +61,24 @@ impl Cluster {
         let config = watcher::Config::default()
             .labels(&query.labels)
             .fields(&query.fields);
-        let state = (self.clone(), watcher(api, config).boxed());
-        futures::stream::unfold(state, async |(cluster, mut events)| {
-            let update = cluster.next_update(&mut events).await?;
-            Some((update, (cluster, events)))
-        })
-        .boxed()
-    }
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(FIRST_PAUSE)
+            .with_max_delay(LONGEST_PAUSE)
+            .without_max_times();
+        let events = watcher::watcher(api, config)
+            .backoff(ExponentialBackoff::from(pauses))
+            .map_ok(move |event| shrink(event, &keep));
 
-    async fn next_update(&self, events: &mut Events) -> Option<Result<Update, Error>> {
-        let json = |object: DynamicObject| serde_json::json!(object).to_string();
-        let mut listed = Vec::new();
-        let update = loop {
-            match events.next().await? {
-                Ok(watcher::Event::Init) => listed.clear(),
-                Ok(watcher::Event::InitApply(object)) => listed.push(json(object)),
-                Ok(watcher::Event::InitDone) => break Update::All(listed),
-                Ok(watcher::Event::Apply(object)) => break Update::Changed(json(object)),
-                Ok(watcher::Event::Delete(object)) => {
-                    break Update::Deleted {
-                        uid: object.metadata.uid.unwrap_or_default(),
-                    };
-                }
-                Err(error) => {
-                    tokio::time::sleep(RETRY_AFTER).await;
-                    return Some(Err(self.explain_watch(error)));
-                }
-            }
-        };
-        Some(Ok(update))
+        let writer = store::Writer::new(resource);
+        let (store, cluster) = (Store(writer.as_reader()), self.clone());
+        let changes = reflector::reflector(writer, events)
+            .try_filter(|event| future::ready(!matches!(event, Event::Init | Event::InitApply(_))))
+            .map(move |event| {
+                event
+                    .map(drop)
+                    .map_err(|error| cluster.explain_watch(error))
+            });
+        (store, changes.boxed())
     }
 
     fn explain_watch(&self, error: watcher::Error) -> Error {
@@ -76,5 +89,57 @@ impl Cluster {
             watcher::Error::WatchError(status) => self.explain(kube::Error::Api(status)),
             other => Error::Impossible(other.to_string()),
         }
+    }
+}
+
+fn shrink<T>(event: Event<DynamicObject>, keep: impl Fn(&str) -> T) -> Event<Kept<T>> {
+    let kept = |object: DynamicObject| Kept {
+        value: keep(&serde_json::json!(object).to_string()),
+        name: object.metadata.name,
+        namespace: object.metadata.namespace,
+    };
+    match event {
+        Event::Init => Event::Init,
+        Event::InitApply(object) => Event::InitApply(kept(object)),
+        Event::InitDone => Event::InitDone,
+        Event::Apply(object) => Event::Apply(kept(object)),
+        Event::Delete(object) => Event::Delete(kept(object)),
+    }
+}
+
+/// The store goes by the name and the namespace alone.
+impl<T> Lookup for Kept<T> {
+    type DynamicType = ApiResource;
+
+    fn kind(resource: &ApiResource) -> Cow<'_, str> {
+        <DynamicObject as Resource>::kind(resource)
+    }
+
+    fn group(resource: &ApiResource) -> Cow<'_, str> {
+        <DynamicObject as Resource>::group(resource)
+    }
+
+    fn version(resource: &ApiResource) -> Cow<'_, str> {
+        <DynamicObject as Resource>::version(resource)
+    }
+
+    fn plural(resource: &ApiResource) -> Cow<'_, str> {
+        <DynamicObject as Resource>::plural(resource)
+    }
+
+    fn name(&self) -> Option<Cow<'_, str>> {
+        self.name.as_deref().map(Cow::from)
+    }
+
+    fn namespace(&self) -> Option<Cow<'_, str>> {
+        self.namespace.as_deref().map(Cow::from)
+    }
+
+    fn resource_version(&self) -> Option<Cow<'_, str>> {
+        None
+    }
+
+    fn uid(&self) -> Option<Cow<'_, str>> {
+        None
     }
 }

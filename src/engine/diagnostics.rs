@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::event::Event;
 use crate::cluster::{Cluster, Query};
 use crate::history::{Diagnostics, Warning};
 use crate::policy::EVENT_CONTROLLER;
@@ -16,35 +16,6 @@ use crate::workload::{Json, Object};
 /// Up to this many nodes are read one by one.
 const FEW_NODES: usize = 10;
 const LONGEST_MESSAGE: usize = 600;
-
-/// An Event of either API.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Event {
-    r#type: String,
-    reason: String,
-    #[serde(alias = "note")]
-    message: String,
-    #[serde(alias = "regarding")]
-    involved_object: Subject,
-    #[serde(alias = "reportingController")]
-    reporting_component: Option<String>,
-    series: Option<Series>,
-    #[serde(alias = "deprecatedLastTimestamp")]
-    last_timestamp: Option<Timestamp>,
-    event_time: Option<Timestamp>,
-}
-
-#[derive(Deserialize)]
-struct Subject {
-    uid: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Series {
-    last_observed_time: Option<Timestamp>,
-}
 
 #[derive(Deserialize)]
 struct Condition {
@@ -102,16 +73,15 @@ pub fn add_node(diagnostics: &mut Diagnostics, node: &Object) {
 
 /// With the uid of the object that it is about. The guard's own Events are no cause of a stall.
 fn warning_in(json: &str) -> Option<(String, Warning)> {
-    let event: Event = serde_json::from_str(json).ok()?;
-    if event.r#type != "Warning" || event.reporting_component.as_deref() == Some(EVENT_CONTROLLER) {
+    let event = Event::read(json)?;
+    if !event.is_a_warning()? || event.reporting_component == EVENT_CONTROLLER {
         return None;
     }
-    let repeated = event.series.and_then(|it| it.last_observed_time);
     let message = event.message.trim_end().trim_end_matches('.');
     let warning = Warning {
+        last_seen: event.last_seen()?,
         reason: event.reason,
         message: shorten(message, LONGEST_MESSAGE).into_owned(),
-        last_seen: repeated.or(event.last_timestamp).or(event.event_time)?,
     };
     Some((event.involved_object.uid, warning))
 }

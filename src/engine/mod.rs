@@ -1,19 +1,28 @@
-//! The commands' jobs. Each takes plain options, sends its progress as values and returns what it has found.
+//! The commands' jobs. Each takes plain options, sends its progress as values and returns a report.
 //!
 //! Flags, printing and signals belong to `cli`.
 
+pub mod check;
 mod deadline;
-pub mod diagnostics;
+mod diagnostics;
+pub mod diff;
+pub mod doctor;
+mod event;
 pub mod findings;
 pub mod follow;
 mod progress;
+mod report;
 pub mod restart;
+pub mod scan;
+pub mod selection;
 mod since;
+mod snapshot;
 mod source_content;
 pub mod survey;
 mod workload_result;
 
 pub use deadline::Deadline;
 pub use progress::{Progress, Tell};
+pub use report::{Located, Report};
 pub use since::Since;
 pub use workload_result::WorkloadResult;

@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::Timestamp;
 
 use super::workload_history::WorkloadHistory;
-use crate::workload::api_kind::DEPLOYMENT;
 use crate::workload::text::{shell_word, some_names};
 use crate::workload::{Pod, WorkloadRef};
 
@@ -37,11 +36,12 @@ pub struct Suspects {
     /// The nodes of the old pods that are ready.
     old_nodes: BTreeSet<String>,
     mounts_a_claim: bool,
+    stop_first_patch: Option<&'static str>,
 }
 
 /// What holds a rollout up, as far as the cluster says.
 #[derive(Default)]
-pub struct Diagnosis {
+pub struct StallCause {
     pub sentences: Vec<String>,
     /// For a cause that lies outside the template.
     pub fix: Option<String>,
@@ -62,6 +62,7 @@ impl Suspects {
         Self {
             workload: history.workload.reference.clone(),
             revision: history.current_revision().map(|it| it.reference.clone()),
+            stop_first_patch: history.workload.kind.stop_first_patch,
             since: history.last_creation(),
             pods: pods.filter(|pod| pod.may_be_stuck()).cloned().collect(),
             old_nodes: old.map(|pod| pod.node.clone()).collect(),
@@ -90,8 +91,8 @@ impl Suspects {
     }
 
     /// `known` is what the message says already, and is not said again.
-    pub fn diagnose(&self, diagnostics: &Diagnostics, known: &str) -> Diagnosis {
-        let mut diagnosis = Diagnosis::default();
+    pub fn diagnose(&self, diagnostics: &Diagnostics, known: &str) -> StallCause {
+        let mut diagnosis = StallCause::default();
         self.blame_nodes(diagnostics, &mut diagnosis);
         if diagnosis.fix.is_none() {
             self.blame_a_volume(diagnostics, &mut diagnosis);
@@ -137,7 +138,7 @@ impl Suspects {
             .max_by_key(|(_, warning)| warning.last_seen)
     }
 
-    fn blame_nodes(&self, diagnostics: &Diagnostics, diagnosis: &mut Diagnosis) {
+    fn blame_nodes(&self, diagnostics: &Diagnostics, diagnosis: &mut StallCause) {
         let (mut dead, mut unread) = (BTreeSet::new(), BTreeSet::new());
         for pod in self.pods.iter().filter(|pod| !pod.node.is_empty()) {
             // Any other trouble is a kubelet's report, so that kubelet is alive.
@@ -167,7 +168,7 @@ impl Suspects {
     }
 
     /// A new pod cannot start until the old one lets go of the volume, and the old one stays until the new one is ready.
-    fn blame_a_volume(&self, diagnostics: &Diagnostics, diagnosis: &mut Diagnosis) {
+    fn blame_a_volume(&self, diagnostics: &Diagnostics, diagnosis: &mut StallCause) {
         if self.old_nodes.is_empty() {
             return;
         }
@@ -191,10 +192,9 @@ impl Suspects {
             pod.name()
         ));
         let advice = "let the old pod stop before the new one starts, which takes the workload down meanwhile";
-        diagnosis.fix = Some(if self.workload.kind == DEPLOYMENT.name {
-            let patch = r#"'{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'"#;
+        diagnosis.fix = Some(if let Some(patch) = self.stop_first_patch {
             format!(
-                "{advice}: kubectl patch {} -p {patch}",
+                "{advice}: kubectl patch {} -p '{patch}'",
                 self.workload.kubectl_arguments()
             )
         } else {

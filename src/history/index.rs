@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::workload_history::WorkloadHistory;
 use crate::workload::api_kind::{DEPLOYMENT, REPLICA_SET};
-use crate::workload::{ApiKind, Pod, Revision, Summary, Workload};
+use crate::workload::{ApiKind, Pod, Revision, Summary, Target, Workload};
 
 /// A workload's kind, namespace and name.
 type Name<'a> = (ApiKind, &'a str, &'a str);
@@ -97,6 +97,14 @@ impl<'a> Index<'a> {
             }
             _ => Fate::Foreign,
         }
+    }
+
+    pub fn workload(&self, target: &Target) -> Option<&'a Workload> {
+        let namespace = target.namespace.as_deref().unwrap_or_default();
+        let workloads: &HashMap<Name, &'a Workload> = &self.workloads;
+        workloads
+            .get(&(target.kind.api, namespace, &target.name))
+            .copied()
     }
 
     /// The pods that the object with this id controls.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::workload_history::WorkloadHistory;
-use crate::workload::kinds::Command;
+use crate::workload::kinds::RolloutCommand;
 use crate::workload::text::shell_word;
 use crate::workload::{Pod, WorkloadRef};
 
@@ -43,7 +43,7 @@ pub fn dropped_restart(history: &WorkloadHistory, restart_at: Timestamp) -> (Str
     );
     let fix = format!(
         "set spec.restartAt to another time, or restart now: {}",
-        history.workload.command(Command::Restart)
+        history.workload.command(RolloutCommand::Restart)
     );
     (story, fix)
 }

@@ -23,8 +23,8 @@ pub use health::{Health, HealthLog};
 pub use index::Index;
 pub use observed_restart::ObservedRestart;
 pub use recorded_loss::RecordedLoss;
-pub use rollout_status::{Ending, RevertedMarker, RolloutStatus, Snapshot};
-pub use tracker::{Assessment, Stage, Tracker};
+pub use rollout_status::{Consistency, Ending, RevertedMarker, RolloutStatus};
+pub use tracker::{Assessment, Tracker, TrackerStage};
 pub use workload_history::WorkloadHistory;
 
 #[cfg(test)]

@@ -52,7 +52,7 @@ impl Ending {
 
 /// Whether a workload, its revisions and its pods, which are read one after another, belong together.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Snapshot {
+pub enum Consistency {
     Consistent,
     /// The workload changed while the others were read, so nothing can be concluded from them.
     Stale,
@@ -92,7 +92,7 @@ impl RolloutStatus {
 
     pub fn of(
         history: &WorkloadHistory,
-        snapshot: Snapshot,
+        consistency: Consistency,
         observed: &[ObservedRestart],
         goal: &Goal,
         now: Timestamp,
@@ -109,7 +109,7 @@ impl RolloutStatus {
                 "The Deployment {name}, which holds its template, is not there."
             ));
         }
-        if snapshot == Snapshot::Stale || !history.is_observed() {
+        if consistency == Consistency::Stale || !history.is_observed() {
             let generation = match history.template_holder {
                 Some(holder) if workload.is_observed => {
                     format!("{} of {}", holder.generation, holder.reference)

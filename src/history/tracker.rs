@@ -8,13 +8,13 @@ use super::diagnostics::Suspects;
 use super::goal::Goal;
 use super::health::{Health, HealthLog};
 use super::observed_restart::ObservedRestart;
-use super::rollout_status::{Ending, RolloutStatus, Snapshot};
+use super::rollout_status::{Consistency, Ending, RolloutStatus};
 use super::workload_history::WorkloadHistory;
 use crate::workload::WorkloadRef;
 use crate::workload::markers::MarkerValue;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
+pub enum TrackerStage {
     /// Some of its pods have the new value already, and have to settle before the others are replaced.
     Checking,
     /// It waits for its turn.
@@ -29,7 +29,7 @@ pub enum Stage {
 }
 
 pub struct Tracker {
-    pub stage: Stage,
+    pub stage: TrackerStage,
     pub goal: Goal,
     /// With none, a pod that is ready is good enough.
     pub health_log: Option<HealthLog>,
@@ -50,7 +50,7 @@ pub struct SeenPods {
 /// What one look at a workload shows.
 pub struct Assessment {
     /// The stage that it belongs in now.
-    pub stage: Stage,
+    pub stage: TrackerStage,
     /// None in a stage that has nothing to say of the rollout.
     pub status: Option<RolloutStatus>,
     pub has_setback: bool,
@@ -60,7 +60,7 @@ pub struct Assessment {
 impl Tracker {
     pub fn new(history: &WorkloadHistory) -> Self {
         Self {
-            stage: Stage::Rolling,
+            stage: TrackerStage::Rolling,
             goal: Goal::default(),
             health_log: None,
             observed: ObservedRestart::under_way_in(history),
@@ -92,7 +92,7 @@ impl Tracker {
 
     /// We have written this marker, so every pod has to go.
     pub fn note_restart(&mut self, marker: MarkerValue) {
-        self.stage = Stage::Rolling;
+        self.stage = TrackerStage::Rolling;
         self.goal
             .old_pods
             .extend(self.last_seen.ids.iter().cloned());
@@ -115,7 +115,7 @@ impl Tracker {
     pub fn is_done(&self, history: &WorkloadHistory, now: Timestamp) -> bool {
         let status = RolloutStatus::of(
             history,
-            Snapshot::Consistent,
+            Consistency::Consistent,
             &self.observed,
             &self.goal,
             now,
@@ -126,12 +126,12 @@ impl Tracker {
     pub fn assess(
         &self,
         history: &WorkloadHistory,
-        snapshot: Snapshot,
+        consistency: Consistency,
         now: Timestamp,
     ) -> Assessment {
         let health = self.health(history, now);
         let (stage, status) = match (self.stage, &health.crash) {
-            (Stage::Ended(_), _) => (self.stage, None),
+            (TrackerStage::Ended(_), _) => (self.stage, None),
             (_, Some(crash)) => {
                 let status = RolloutStatus {
                     ending: Some(Ending::Unhealthy),
@@ -139,17 +139,20 @@ impl Tracker {
                     hint: Some(crash.logs_command()),
                     ..RolloutStatus::in_progress(crash.describe())
                 };
-                (Stage::Ended(Ending::Unhealthy), Some(status))
+                (TrackerStage::Ended(Ending::Unhealthy), Some(status))
             }
-            (Stage::Checking, _) if health.is_settled() => (Stage::Queued, None),
-            (Stage::Queued | Stage::Passed, _) if !health.has_setback => (self.stage, None),
-            (Stage::Checking | Stage::Queued, _) => {
+            (TrackerStage::Checking, _) if health.is_settled() => (TrackerStage::Queued, None),
+            (TrackerStage::Queued | TrackerStage::Passed, _) if !health.has_setback => {
+                (self.stage, None)
+            }
+            (TrackerStage::Checking | TrackerStage::Queued, _) => {
                 let status = unsettled("Some of its pods have the new value.", &health);
-                (Stage::Checking, Some(status))
+                (TrackerStage::Checking, Some(status))
             }
-            (Stage::Evicting, _) => (Stage::Evicting, None),
-            (Stage::Rolling | Stage::Settling | Stage::Passed, _) => {
-                let status = RolloutStatus::of(history, snapshot, &self.observed, &self.goal, now);
+            (TrackerStage::Evicting, _) => (TrackerStage::Evicting, None),
+            (TrackerStage::Rolling | TrackerStage::Settling | TrackerStage::Passed, _) => {
+                let status =
+                    RolloutStatus::of(history, consistency, &self.observed, &self.goal, now);
                 let (stage, status) = self.with_health(status, &health);
                 (stage, Some(status))
             }
@@ -162,20 +165,22 @@ impl Tracker {
         }
     }
 
-    fn with_health(&self, status: RolloutStatus, health: &Health) -> (Stage, RolloutStatus) {
+    fn with_health(&self, status: RolloutStatus, health: &Health) -> (TrackerStage, RolloutStatus) {
         match status.ending {
-            None => (Stage::Rolling, status),
-            Some(Ending::Done) if self.health_log.is_none() => (Stage::Ended(Ending::Done), status),
-            Some(Ending::Done) if health.is_settled() => (Stage::Passed, status),
-            Some(Ending::Done) if health.settles_at().is_some() => {
-                (Stage::Settling, unsettled(&status.message, health))
+            None => (TrackerStage::Rolling, status),
+            Some(Ending::Done) if self.health_log.is_none() => {
+                (TrackerStage::Ended(Ending::Done), status)
             }
-            Some(Ending::Done) => (Stage::Rolling, unsettled(&status.message, health)),
+            Some(Ending::Done) if health.is_settled() => (TrackerStage::Passed, status),
+            Some(Ending::Done) if health.settles_at().is_some() => {
+                (TrackerStage::Settling, unsettled(&status.message, health))
+            }
+            Some(Ending::Done) => (TrackerStage::Rolling, unsettled(&status.message, health)),
             // Such a result lets the next workload begin, so it waits until a new pod that fails is judged.
             Some(ending) if health.has_setback && !ending.stops_the_rest() => {
-                (Stage::Rolling, unsettled(&status.message, health))
+                (TrackerStage::Rolling, unsettled(&status.message, health))
             }
-            Some(ending) => (Stage::Ended(ending), status),
+            Some(ending) => (TrackerStage::Ended(ending), status),
         }
     }
 }

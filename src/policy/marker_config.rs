@@ -153,7 +153,7 @@ pub struct LocationEntry {
         alias = "Group",
         alias = "GROUP"
     )]
-    group: Word<Group>,
+    group: Word<ApiGroup>,
     #[serde(deserialize_with = "Word::deserialize", alias = "Kind", alias = "KIND")]
     kind: Word<KindName>,
     #[serde(
@@ -165,7 +165,7 @@ pub struct LocationEntry {
 }
 
 #[derive(Debug)]
-struct Group(String);
+struct ApiGroup(String);
 #[derive(Debug)]
 struct KindName(String);
 #[derive(Debug)]
@@ -174,7 +174,7 @@ struct MapPath(String);
 impl From<LocationEntry> for KindLocation {
     fn from(
         LocationEntry {
-            group: Word(Group(group)),
+            group: Word(ApiGroup(group)),
             kind: Word(KindName(kind)),
             annotations: Word(MapPath(annotations)),
         }: LocationEntry,
@@ -187,7 +187,7 @@ impl From<LocationEntry> for KindLocation {
     }
 }
 
-impl FromWord for Group {
+impl FromWord for ApiGroup {
     fn from_word(group: &str) -> Result<Self, String> {
         if !consists_of(group, "-.") {
             return Err(format!(

@@ -47,11 +47,6 @@ impl Write<'_> {
             || self.new.is_being_deleted()
     }
 
-    /// The group of a custom resource has a dot, and that of no built-in workload has.
-    pub(super) fn is_of_a_custom_resource(&self) -> bool {
-        self.group.contains('.')
-    }
-
     /// The service account's own name, if the user is one.
     pub(super) fn service_account(&self) -> Option<&str> {
         let account = self.caller?.user.strip_prefix("system:serviceaccount:")?;

@@ -31,7 +31,7 @@ const BUCKET_COUNT: u16 = 8;
 /// How a review was answered.
 #[derive(Debug, Clone, Copy, EnumIter, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Outcome {
+pub enum ReviewOutcome {
     Allowed,
     Denied,
     Repaired,
@@ -77,7 +77,7 @@ pub struct Metrics {
     violations: Family<ViolationLabels, Counter>,
     namespace_violations: Family<NamespaceViolationLabels, Counter>,
     repair_fights: Family<RepairFightLabels, Counter>,
-    /// In the order of [`Outcome`], so that counting a review needs no look-up.
+    /// In the order of [`ReviewOutcome`], so that counting a review needs no look-up.
     reviews: Vec<Counter>,
     refused: CounterWithOneLabel,
     duration: Histogram,
@@ -142,7 +142,7 @@ fn register<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, he
 fn register_reviews(registry: &mut Registry) -> Vec<Counter> {
     let family: CounterWithOneLabel = register(registry, "reviews", "Reviews answered");
     let mut counters = Vec::new();
-    for outcome in Outcome::iter() {
+    for outcome in ReviewOutcome::iter() {
         counters.push(family.get_or_create_owned(&[("outcome", outcome.into())]));
     }
     counters
@@ -177,7 +177,7 @@ fn register_duration(registry: &mut Registry) -> Histogram {
 }
 
 impl Metrics {
-    pub fn count_review(&self, outcome: Outcome, took: Duration) {
+    pub fn count_review(&self, outcome: ReviewOutcome, took: Duration) {
         self.reviews[outcome as usize].inc();
         self.duration.observe(took.as_secs_f64());
     }

@@ -15,7 +15,7 @@ use strum::VariantArray;
 use super::body::{BodyBudget, Refusal};
 use crate::admission::{Review, Verdict};
 use crate::policy::{Mode, Policy, Stage};
-use crate::report::{Outcome, Reporter};
+use crate::report::{Reporter, ReviewOutcome};
 use crate::workload::text::excerpt;
 
 const MAX_LOGGED_CAUSE_BYTES: usize = 256;
@@ -95,14 +95,14 @@ impl Webhook {
     }
 }
 
-fn outcome(verdict: &Verdict) -> Outcome {
+fn outcome(verdict: &Verdict) -> ReviewOutcome {
     if verdict.unreadable.is_some() {
-        Outcome::Unreadable
+        ReviewOutcome::Unreadable
     } else if verdict.decision.denial.is_some() {
-        Outcome::Denied
+        ReviewOutcome::Denied
     } else if verdict.decision.patch.is_empty() {
-        Outcome::Allowed
+        ReviewOutcome::Allowed
     } else {
-        Outcome::Repaired
+        ReviewOutcome::Repaired
     }
 }

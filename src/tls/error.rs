@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-type Cause = Box<dyn std::error::Error + Send + Sync>;
+type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}: {cause}", path.display())]
-    File { path: PathBuf, cause: Cause },
+    File { path: PathBuf, cause: AnyError },
     #[error("no usable PEM {what}: {cause}")]
     Pem {
         what: &'static str,
@@ -28,7 +28,7 @@ pub enum Error {
 }
 
 /// For `map_err`: names the file that an error is about.
-pub(super) fn in_file<E: Into<Cause>>(path: &Path) -> impl FnOnce(E) -> Error {
+pub(super) fn in_file<E: Into<AnyError>>(path: &Path) -> impl FnOnce(E) -> Error {
     move |cause| Error::File {
         path: path.to_owned(),
         cause: cause.into(),

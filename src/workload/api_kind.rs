@@ -32,6 +32,11 @@ impl ApiKind {
         self.group.eq_ignore_ascii_case(group) && self.name.eq_ignore_ascii_case(name)
     }
 
+    /// Its name in a URL and in RBAC: `deployments`.
+    pub fn plural(&self) -> String {
+        format!("{}s", self.name.to_lowercase())
+    }
+
     pub fn api_version(&self) -> String {
         match self.group {
             "" => self.version.to_owned(),
@@ -44,4 +49,9 @@ impl fmt::Display for ApiKind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.name)
     }
+}
+
+/// The group of a custom resource must have a dot. Kubernetes' own groups with a pod template have none.
+pub fn is_custom_group(group: &str) -> bool {
+    group.contains('.')
 }

@@ -11,7 +11,7 @@ pub const KEYS: [&str; 2] = [
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Deadline {
+pub enum ScaleDownDeadline {
     At(Timestamp),
     Blank,
     Garbled,
@@ -21,7 +21,7 @@ pub fn is_key(key: &str) -> bool {
     KEYS.contains(&key)
 }
 
-impl Deadline {
+impl ScaleDownDeadline {
     pub fn read(value: &str) -> Self {
         if value.is_empty() {
             return Self::Blank;

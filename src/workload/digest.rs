@@ -52,22 +52,6 @@ impl<'a> Mask<'a> {
         Ok(self.at(path).deserialize(&mut value.deserializer())?)
     }
 
-    /// The same for a map that has been split into its members. A member that is left out is not read.
-    pub fn digest_of_members(
-        &self,
-        path: &[&str],
-        members: &[(Cow<str>, Json)],
-    ) -> Result<Option<u64>, Unreadable> {
-        let (map, mut sum) = (self.at(path), None);
-        for (key, value) in members {
-            let member = map.child(key);
-            if !member.is_left_out() {
-                sum = with_member(sum, key, member.deserialize(&mut value.deserializer())?);
-            }
-        }
-        Ok(map.of_collection("map", sum))
-    }
-
     fn at(&self, path: &[&str]) -> Digest<'_> {
         let mut digest = Digest {
             mask: Some(self),

@@ -3,7 +3,6 @@
 //! A `serde_json::Value` can take a hundred times the memory of its text, so nothing here builds one.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Deref;
 
@@ -60,30 +59,12 @@ impl<'a> Json<'a> {
         self.as_str().starts_with('[')
     }
 
-    /// A quick look for a key or string with this text in it. It may say yes in vain.
+    /// A quick look for a key or string with this text in it. False positives are possible.
     pub fn may_contain(self, text: &str) -> bool {
         // Only `\u` can spell a letter in another way. Punctuation has more escapes, so it is not looked for.
         let mut words = text.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let last_word = words.find(|word| !word.is_empty());
         self.as_str().contains(last_word.unwrap_or_default()) || self.as_str().contains("\\u")
-    }
-
-    /// The text without these items of its lists, and their commas. Each must have been read from this very text.
-    pub fn without_items(self, mut items: Vec<Self>) -> String {
-        let text = self.as_str();
-        let start_of = |item: &Self| item.as_str().as_ptr().addr() - text.as_ptr().addr();
-        items.sort_by_key(start_of);
-        let (mut kept, mut next) = (String::with_capacity(text.len()), 0);
-        for item in &items {
-            kept.push_str(&text[next..start_of(item)]);
-            next = start_of(item) + item.as_str().len();
-            if text[next..].starts_with(',') {
-                next += 1;
-            } else if kept.ends_with(',') {
-                kept.pop();
-            }
-        }
-        kept + &text[next..]
     }
 
     pub fn parse<T: Deserialize<'a>>(self) -> Result<T, Unreadable> {
@@ -111,29 +92,6 @@ impl<'a> Json<'a> {
     /// The value under these keys. `null` counts as absent, and anything else on the way must be a map.
     pub fn at(self, path: &[impl AsRef<str>]) -> Result<Option<Self>, Unreadable> {
         Ok(Lookup(path).deserialize(&mut self.deserializer())?)
-    }
-
-    /// Like [`Self::at`] for text that has no key twice. It reads no further than it must, and another shape is absent.
-    pub fn first_at(self, path: &[impl AsRef<str>]) -> Option<Self> {
-        Self::first_in(self.as_str(), path)
-    }
-
-    /// The same for a text that nobody has checked yet. A mistake before the value makes it absent.
-    pub fn first_in(text: &'a str, path: &[impl AsRef<str>]) -> Option<Self> {
-        let mut found = None;
-        // To serde_json, leaving a map before its end is an error.
-        let _left_early = FirstLookup {
-            path,
-            found: &mut found,
-        }
-        .deserialize(&mut serde_json::Deserializer::from_str(text));
-        found
-    }
-
-    /// Whether a map has this key with the value `null`, which [`Self::at`] takes for absent.
-    pub fn has_null(self, key: &str) -> bool {
-        let members = self.parse_map::<BTreeMap<Cow<str>, Option<IgnoredAny>>>();
-        members.is_ok_and(|members| members.get(key).is_some_and(Option::is_none))
     }
 
     /// Visits the members of a map, except those that are `null`.
@@ -232,64 +190,5 @@ impl<'a, Key: AsRef<str>> Visitor<'a> for Lookup<'_, Key> {
             }
         }
         Ok(found)
-    }
-}
-
-/// Follows a path of keys, and leaves each map at the key that it wants.
-struct FirstLookup<'p, 'a, Key> {
-    path: &'p [Key],
-    found: &'p mut Option<Json<'a>>,
-}
-
-impl<'a, Key: AsRef<str>> DeserializeSeed<'a> for FirstLookup<'_, 'a, Key> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'a>>(self, source: D) -> Result<(), D::Error> {
-        if !self.path.is_empty() {
-            return source.deserialize_map(self);
-        }
-        *self.found = Option::deserialize(source)?;
-        Ok(())
-    }
-}
-
-impl<'a, Key: AsRef<str>> Visitor<'a> for FirstLookup<'_, 'a, Key> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
-        let (wanted, path) = (self.path[0].as_ref(), &self.path[1..]);
-        while let Some(Text(key)) = map.next_key()? {
-            if key == wanted {
-                return map.next_value_seed(Self { path, ..self });
-            }
-            map.next_value::<IgnoredAny>()?;
-        }
-        Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn items_are_cut_out_with_their_commas() {
-        let list: Json = serde_json::from_str(r#"["é,",1,"é,"]"#).unwrap();
-        let items: Vec<Json> = list.parse().unwrap();
-        for (indexes, rest) in [
-            (&[][..], r#"["é,",1,"é,"]"#),
-            (&[0], r#"[1,"é,"]"#),
-            (&[1], r#"["é,","é,"]"#),
-            (&[2], r#"["é,",1]"#),
-            (&[2, 1], r#"["é,"]"#),
-            (&[2, 0, 1], "[]"),
-        ] {
-            let cut = indexes.iter().map(|index| items[*index]).collect();
-            assert_eq!(list.without_items(cut), rest, "{indexes:?}");
-        }
     }
 }

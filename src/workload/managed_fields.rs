@@ -1,11 +1,7 @@
 //! The entries of an object's `managedFields`.
-//!
-//! They are half of an object's text, so they are split while the object is read, which saves a pass over them.
-//! Whatever shape they have, the rest of the object stays readable.
 
 use serde::Deserialize;
 
-use super::any_shape::{AnyShape, BoundedList, MaybeList, MaybeMap, MaybeText};
 use super::json::{Json, Text, or_empty};
 use super::unreadable::Unreadable;
 
@@ -20,7 +16,8 @@ pub fn list_item_key(field: &str, value: &str) -> String {
     ["k:{\"", field, "\":", &value, "}"].concat()
 }
 
-#[derive(Debug)]
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct ManagedFieldsEntry<'a> {
     manager: Option<Text<'a>>,
     pub operation: Option<Text<'a>>,
@@ -28,6 +25,7 @@ pub struct ManagedFieldsEntry<'a> {
     pub subresource: Option<Text<'a>>,
     /// UTC in whole seconds, so text order is time order.
     pub time: Option<Text<'a>>,
+    #[serde(rename = "fieldsV1")]
     pub fields: Option<Json<'a>>,
 }
 
@@ -38,58 +36,20 @@ impl<'a> ManagedFieldsEntry<'a> {
 
     /// What the entry's manager owns under this path.
     pub fn fields_at(&self, path: &[impl AsRef<str>]) -> Option<Json<'a>> {
-        let fields = self.fields?;
-        // Most entries do not mention the field at all, and need not be opened.
-        if !fields.may_contain(path.last()?.as_ref()) {
-            return None;
-        }
-        fields.first_at(path)
+        self.fields?.at(path).ok()?
     }
-}
 
-/// `managedFields` as they are written, which [`Self::entries`] checks.
-#[derive(Debug, Deserialize)]
-#[serde(bound(deserialize = "'de: 'a"))]
-pub(super) struct WrittenManagedFields<'a>(
-    MaybeList<'a, MaybeMap<'a, WrittenEntry<'a>>, MAX_ENTRIES>,
-);
-
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct WrittenEntry<'a> {
-    manager: Option<MaybeText<'a>>,
-    operation: Option<MaybeText<'a>>,
-    api_version: Option<MaybeText<'a>>,
-    subresource: Option<MaybeText<'a>>,
-    time: Option<MaybeText<'a>>,
-    fields_v1: Option<Json<'a>>,
-}
-
-impl<'a> WrittenManagedFields<'a> {
-    pub fn entries(&self) -> Result<Vec<ManagedFieldsEntry<'a>>, Unreadable> {
-        let items = match &self.0 {
-            AnyShape::List(BoundedList::Items(items)) => items,
-            AnyShape::List(BoundedList::TooLong) => {
-                return Err(Unreadable::expected("fewer entries"));
+    pub(super) fn all_in(managed_fields: Json<'a>) -> Result<Vec<Self>, Unreadable> {
+        let mut items = Vec::new();
+        managed_fields.for_each_item(|index, item| {
+            if index <= MAX_ENTRIES {
+                items.push(item);
             }
-            _ => return Err(Unreadable::expected("an array")),
-        };
-        let text = |field: &Option<MaybeText<'a>>| field.as_ref().map(MaybeText::text).transpose();
-        let mut entries = Vec::with_capacity(items.len());
-        for item in items {
-            let AnyShape::Map(written) = item else {
-                return Err(Unreadable::expected("an object"));
-            };
-            entries.push(ManagedFieldsEntry {
-                manager: text(&written.manager)?,
-                operation: text(&written.operation)?,
-                api_version: text(&written.api_version)?,
-                subresource: text(&written.subresource)?,
-                time: text(&written.time)?,
-                fields: written.fields_v1,
-            });
+        })?;
+        if items.len() > MAX_ENTRIES {
+            return Err(Unreadable::expected("fewer entries"));
         }
-        Ok(entries)
+        items.into_iter().map(Json::parse_map).collect()
     }
 }
 

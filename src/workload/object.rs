@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::json::{Json, Text, or_empty};
-use super::managed_fields::{ManagedFieldsEntry, WrittenManagedFields};
+use super::managed_fields::ManagedFieldsEntry;
 use super::unreadable::Unreadable;
 
 /// Where a client-side apply keeps its manifest.
@@ -40,9 +40,9 @@ pub struct Metadata<'a> {
     pub labels: Option<Json<'a>>,
     /// Also when it is `null`.
     #[serde(default, rename = "annotations", deserialize_with = "even_if_null")]
-    written_annotations: Option<Json<'a>>,
+    pub written_annotations: Option<Json<'a>>,
     owner_references: Option<Json<'a>>,
-    managed_fields: Option<WrittenManagedFields<'a>>,
+    managed_fields: Option<Json<'a>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -162,19 +162,6 @@ impl<'a> Object<'a> {
             .filter(|annotations| annotations.as_str() != "null")
     }
 
-    /// Whether the key at this dotted path is there with the value `null`.
-    pub fn has_null_at(&self, path: &str) -> bool {
-        match path.rsplit_once('.') {
-            Some(("metadata", "annotations")) => {
-                self.metadata.written_annotations.is_some() && self.annotations().is_none()
-            }
-            Some((parent, key)) => {
-                matches!(self.at_dotted(parent), Ok(Some(parent)) if parent.has_null(key))
-            }
-            None => false,
-        }
-    }
-
     pub fn label(&self, key: &str) -> Option<Json<'a>> {
         self.metadata.labels?.at(&[key]).ok()?
     }
@@ -204,12 +191,10 @@ impl<'a> Object<'a> {
     }
 
     pub fn managed_fields(&self) -> Result<Vec<ManagedFieldsEntry<'a>>, Unreadable> {
-        let Some(written) = &self.metadata.managed_fields else {
+        let Some(written) = self.metadata.managed_fields else {
             return Ok(Vec::new());
         };
-        written
-            .entries()
-            .map_err(|cause| cause.within("its managedFields"))
+        ManagedFieldsEntry::all_in(written).map_err(|cause| cause.within("its managedFields"))
     }
 
     /// Visits the owner references that can be read. A damaged one costs only itself.

@@ -1,6 +1,6 @@
 //! A workload of a kind whose rollouts the commands cannot follow. Only its manifest can be checked.
 
-use super::markers::{AnnotationMap, Markers};
+use super::markers::Markers;
 use super::object::Object;
 use super::opt_out::OptOut;
 use super::reference::WorkloadRef;
@@ -9,20 +9,15 @@ use super::reference::WorkloadRef;
 pub struct OtherWorkload {
     pub id: String,
     pub reference: WorkloadRef,
-    /// The path of a map of markers that it has as `null`.
-    pub null_annotations: Option<String>,
     pub opt_out: Option<OptOut>,
 }
 
 impl OtherWorkload {
     /// Nothing for an object that has no place for a marker, nor for a Job, which is no rollout.
     pub fn read(object: &Object, markers: &Markers) -> Option<Self> {
-        let mut maps = markers.maps_of(object.group(), object.kind());
         let containers = object.at(&["spec", "template", "spec", "containers"]);
-        if matches!(containers, Ok(Some(_))) && object.group() != "batch" {
-            maps.push(AnnotationMap::TEMPLATE);
-        }
-        if maps.is_empty() {
+        let has_template = matches!(containers, Ok(Some(_))) && object.group() != "batch";
+        if !has_template && markers.maps_of(object.group(), object.kind()).is_empty() {
             return None;
         }
         Some(Self {
@@ -34,10 +29,6 @@ impl OtherWorkload {
                 name: object.name().to_owned(),
                 uid: object.uid().to_owned(),
             },
-            null_annotations: maps
-                .iter()
-                .find(|map| object.has_null_at(map.path))
-                .map(|map| map.path.to_owned()),
             opt_out: OptOut::of(object),
         })
     }

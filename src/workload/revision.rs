@@ -3,13 +3,13 @@
 use jiff::Timestamp;
 
 use super::api_kind::{ApiKind, CONTROLLER_REVISION, REPLICA_SET};
-use super::deadline::{self, Deadline};
+use super::deadline::{self, ScaleDownDeadline};
 use super::json::Json;
 use super::kinds::{self, Kind};
 use super::markers::{Markers, TemplateSummary};
 use super::object::Object;
 use super::reference::WorkloadRef;
-use super::status::Status;
+use super::status::WorkloadStatus;
 use super::unreadable::Unreadable;
 
 /// The label that ties a pod to its ControllerRevision.
@@ -77,7 +77,7 @@ impl Revision {
                 made_by.and_then(|kind| kind.hash_label),
             )?,
             wanted_pods,
-            pods: Status::of(object)?.replicas.max(wanted_pods),
+            pods: WorkloadStatus::of(object)?.replicas.max(wanted_pods),
             deadlines: deadlines.collect(),
             made_by,
             is_orphan: made_by.is_some() && base.owner.is_none() && !object.is_being_deleted(),
@@ -136,8 +136,8 @@ impl Revision {
     pub fn scale_down_time(&self) -> Option<Timestamp> {
         self.deadlines
             .iter()
-            .find_map(|(_, value)| match Deadline::read(value) {
-                Deadline::At(time) => Some(time),
+            .find_map(|(_, value)| match ScaleDownDeadline::read(value) {
+                ScaleDownDeadline::At(time) => Some(time),
                 _ => None,
             })
     }

@@ -10,7 +10,7 @@ use super::unreadable::Unreadable;
 /// Controllers omit a count of zero. A custom resource may hold anything in any of these fields.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Status<'a> {
+pub struct WorkloadStatus<'a> {
     #[serde(deserialize_with = "count")]
     observed_generation: i64,
     #[serde(deserialize_with = "count")]
@@ -47,7 +47,7 @@ fn count<'de, D: Deserializer<'de>>(source: D) -> Result<i64, D::Error> {
     Ok(Json::deserialize(source)?.text().parse().unwrap_or(0))
 }
 
-impl<'a> Status<'a> {
+impl<'a> WorkloadStatus<'a> {
     pub fn of(object: &Object<'a>) -> Result<Self, Unreadable> {
         match object.status {
             Some(status) => status

@@ -65,10 +65,10 @@ impl Target {
 
     /// Says that it is missing, as the API server would.
     pub fn not_found(&self) -> String {
-        let resource = self.kind.api.name.to_lowercase();
+        let resource = self.kind.api.plural();
         let (group, name) = (self.kind.api.group, &self.name);
         let namespace = self.namespace.as_deref().unwrap_or_default();
-        format!("{resource}s.{group} {name:?} not found in the namespace {namespace}")
+        format!("{resource}.{group} {name:?} not found in the namespace {namespace}")
     }
 
     fn sort_key(&self) -> impl Ord + Hash {

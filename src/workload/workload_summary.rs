@@ -7,13 +7,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::Selector;
 use serde_json::Value;
 
-use super::kinds::{Command, Kind, PodCounts, UpdatePlan};
-use super::markers::{AnnotationMap, MarkerValue, Markers, TemplateSummary};
-use super::object::{LAST_APPLIED, Object};
+use super::kinds::{Kind, PodCounts, RolloutCommand, UpdatePlan};
+use super::markers::{MarkerValue, Markers, TemplateSummary};
+use super::object::Object;
 use super::opt_out::OptOut;
 use super::pod::PodNeeds;
 use super::reference::WorkloadRef;
-use super::status::Status;
+use super::status::WorkloadStatus;
 use super::unreadable::Unreadable;
 
 static BUILT_IN_MARKERS: LazyLock<Markers> = LazyLock::new(Markers::default);
@@ -39,7 +39,6 @@ pub struct Workload {
     pub restart_fields: Vec<MarkerValue>,
     /// The name of the Deployment that holds its template, in the same namespace.
     pub template_from: Option<String>,
-    pub null_annotations: Option<NullAnnotations>,
     pub opt_out: Option<OptOut>,
     /// How often a new revision's name was taken by a revision with another template.
     pub collisions: i64,
@@ -59,20 +58,13 @@ pub struct Workload {
     pub version: Option<u64>,
 }
 
-/// Where a workload has `annotations: null` on its pod template.
-#[derive(Debug, Clone, Copy)]
-pub enum NullAnnotations {
-    InManifest,
-    InLastApplied,
-}
-
 impl Workload {
     pub fn read(
         kind: &'static Kind,
         object: &Object,
         markers: &Markers,
     ) -> Result<Self, Unreadable> {
-        let status = Status::of(object)?;
+        let status = WorkloadStatus::of(object)?;
         let plan = (kind.read_plan)(object, &status)?;
         Ok(Self {
             kind,
@@ -91,7 +83,6 @@ impl Workload {
             restart_fields: MarkerValue::in_fields(kind.api, object, &BUILT_IN_MARKERS)?,
             template_from: plan.template_from.clone(),
             plan,
-            null_annotations: null_annotations(object),
             opt_out: OptOut::of(object),
             collisions: status.collision_count,
             cannot_create_pods: status.replica_failure()?,
@@ -119,7 +110,7 @@ impl Workload {
         (marker(value), patch)
     }
 
-    pub fn command(&self, command: Command) -> String {
+    pub fn command(&self, command: RolloutCommand) -> String {
         (self.kind.command)(command, &self.reference)
     }
 
@@ -161,16 +152,4 @@ fn selector(object: &Object) -> Result<String, Unreadable> {
         Ok(selector) => Ok(selector.to_string()),
         Err(cause) => Err(Unreadable::Shape(cause.to_string())),
     }
-}
-
-fn null_annotations(object: &Object) -> Option<NullAnnotations> {
-    let path = AnnotationMap::TEMPLATE.path;
-    if !object.is_stored() && object.has_null_at(path) {
-        return Some(NullAnnotations::InManifest);
-    }
-    let applied = object.annotation(LAST_APPLIED)?.text();
-    Object::parse(&applied)
-        .ok()?
-        .has_null_at(path)
-        .then_some(NullAnnotations::InLastApplied)
 }

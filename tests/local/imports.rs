@@ -3,17 +3,31 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use syn::punctuated::Punctuated;
 use syn::visit::Visit;
 
 use crate::harness::ROOT;
 
 /// Each folder, and the others that it may use.
-const LAYERS: [(&str, &[&str]); 10] = [
+const LAYERS: [(&str, &[&str]); 12] = [
     ("workload", &[]),
     ("policy", &["workload"]),
     ("history", &["workload"]),
     ("cluster", &["workload"]),
-    ("engine", &["workload", "policy", "history", "cluster"]),
+    ("apply", &["workload"]),
+    ("input", &["workload", "policy"]),
+    (
+        "engine",
+        &[
+            "workload",
+            "policy",
+            "history",
+            "apply",
+            "cluster",
+            "input",
+            "admission",
+        ],
+    ),
     ("admission", &["workload", "policy"]),
     ("report", &["workload", "policy"]),
     ("tls", &[]),
@@ -24,14 +38,7 @@ const LAYERS: [(&str, &[&str]); 10] = [
     (
         "cli",
         &[
-            "workload",
-            "policy",
-            "history",
-            "cluster",
-            "engine",
-            "admission",
-            "report",
-            "tls",
+            "workload", "policy", "history", "cluster", "input", "engine", "report", "tls",
             "server",
         ],
     ),
@@ -79,6 +86,16 @@ impl Visit<'_> for Paths {
                 .collect(),
         );
         syn::visit::visit_path(self, path);
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        self.visit_path(&call.path);
+        // The arguments of most macros are expressions, which may name paths too.
+        let arguments =
+            call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated);
+        for argument in arguments.iter().flatten() {
+            self.visit_expr(argument);
+        }
     }
 
     // The only inline modules are tests, and `pub(super)` imports nothing.
@@ -163,6 +180,57 @@ fn each_folder_uses_only_those_below_it() {
         }
     }
     assert!(uses_between_folders > 50, "the imports were not found");
+}
+
+#[test]
+fn no_command_imports_another() {
+    let imports = imports();
+    let files = source_files();
+    let is_a_command = |module: &Module| {
+        let is_run =
+            |item: &syn::ImplItem| matches!(item, syn::ImplItem::Fn(it) if it.sig.ident == "run");
+        let has_run =
+            |item: &syn::Item| matches!(item, syn::Item::Impl(it) if it.items.iter().any(is_run));
+        module.len() == 2 && module[0] == "cli" && files[module].items.iter().any(has_run)
+    };
+    assert_eq!(files.keys().filter(|it| is_a_command(it)).count(), 9);
+    for (module, imported) in imports.iter().filter(|(module, _)| **module != ["cli"]) {
+        let commands: Vec<_> = imported.iter().filter(|it| is_a_command(it)).collect();
+        assert!(commands.is_empty(), "{module:?} imports {commands:?}");
+    }
+}
+
+#[test]
+fn the_jobs_know_nothing_of_flags_terminals_or_signals() {
+    let forbidden = [
+        "clap",
+        "anstream",
+        "indicatif",
+        "print",
+        "println",
+        "eprint",
+        "eprintln",
+        "stdout",
+        "stderr",
+        "signal",
+        "exit",
+    ];
+    let folders = [
+        "engine", "input", "apply", "cluster", "history", "policy", "workload",
+    ];
+    for (module, file) in source_files() {
+        if !folders.contains(&module[0].as_str()) {
+            continue;
+        }
+        let mut paths = Paths::default();
+        paths.visit_file(&file);
+        for step in paths.0.iter().flatten() {
+            assert!(
+                !forbidden.contains(&step.as_str()),
+                "{module:?} uses {step}"
+            );
+        }
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod agreement;
 mod check;
 mod config;
 mod connection;

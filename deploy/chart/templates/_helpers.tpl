@@ -2,7 +2,7 @@
 Names are fixed: a cluster has one guard, and `doctor` finds it by name.
 
 `helm upgrade --reuse-values` does not read the new values.yaml. So every template copes with the absence of a value
-that tests/released-chart lacks, and repeats that value's default.
+that tests/released/chart-1 lacks, and repeats that value's default.
 */}}
 
 {{/* An object's labels. Takes the root, and maybe more labels, which win over the chart's. */}}

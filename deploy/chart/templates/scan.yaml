@@ -34,11 +34,13 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "rollout-guard.clusterMetadata" (list . "rollout-guard-scan") }}
 rules:
-  - apiGroups: [apps]
-    resources: [deployments, daemonsets, statefulsets, replicasets, controllerrevisions]
+  {{- range .Files.Get "kinds.yaml" | fromYamlArray }}
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .resource }}]
     verbs: [list]
-  - apiGroups: [argoproj.io]
-    resources: [rollouts]
+  {{- end }}
+  - apiGroups: [apps]
+    resources: [replicasets, controllerrevisions]
     verbs: [list]
   - apiGroups: [""]
     resources: [pods, events, nodes]

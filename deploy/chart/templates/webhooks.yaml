@@ -4,8 +4,17 @@
 {{- if eq .Values.failurePolicy "Fail" }}
 {{- $excluded = append $excluded "kube-system" }}
 {{- end }}
-{{- $appsResources := list "deployments" "daemonsets" "statefulsets" "replicasets" }}
-{{- $otherResources := prepend .Values.resources "rollouts.argoproj.io" | uniq }}
+{{- $appsResources := list }}
+{{- $otherResources := list }}
+{{- range .Files.Get "kinds.yaml" | fromYamlArray }}
+{{- if eq .group "apps" }}
+{{- $appsResources = append $appsResources .resource }}
+{{- else }}
+{{- $otherResources = append $otherResources (print .resource "." .group) }}
+{{- end }}
+{{- end }}
+{{- $appsResources = append $appsResources "replicasets" }}
+{{- $otherResources = concat $otherResources .Values.resources | uniq }}
 {{- $sent := $otherResources }}
 {{- range $appsResources }}
 {{- $sent = append $sent (print . ".apps") }}

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::admission::cases::{ANNOTATIONS, later};
 use crate::policy::Effect;
-use crate::workload::deadline::{self, Deadline};
+use crate::workload::deadline::{self, ScaleDownDeadline};
 use crate::workload::markers::{Change, Markers, marker_change};
 
 fn without_nulls(value: &Value) -> Value {
@@ -190,11 +190,11 @@ pub fn findings(request: &Value) -> Vec<(String, Change, Effect)> {
         for key in after.keys().filter(|key| deadline::is_key(key)) {
             let changed =
                 text(&after, key).filter(|value| Some(value) != text(&before, key).as_ref());
-            match changed.map(|value| Deadline::read(&value)) {
-                Some(Deadline::Blank) => {
+            match changed.map(|value| ScaleDownDeadline::read(&value)) {
+                Some(ScaleDownDeadline::Blank) => {
                     findings.push((key.clone(), Change::Blanked, Effect::ScaleDownStuck))
                 }
-                Some(Deadline::Garbled) => {
+                Some(ScaleDownDeadline::Garbled) => {
                     findings.push((key.clone(), Change::Garbled, Effect::ScaleDownEarly))
                 }
                 _ => {}

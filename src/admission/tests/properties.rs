@@ -11,7 +11,7 @@ use super::plain;
 use crate::admission::cases::{self, ANNOTATIONS, ask, enforce, later, patched, policy};
 use crate::admission::request::Review;
 use crate::policy::{Action, Mode, Policy, Stage};
-use crate::workload::deadline::{self, Deadline};
+use crate::workload::deadline::{self, ScaleDownDeadline};
 use crate::workload::markers::RESTARTED_AT;
 
 const PLACES: [&str; 2] = ["/metadata/annotations", ANNOTATIONS];
@@ -160,7 +160,7 @@ proptest! {
             let keys: std::collections::BTreeSet<_> = sent.keys().chain(stored.keys()).collect();
             for key in keys.into_iter().filter(|key| sent.get(*key) != stored.get(*key)) {
                 let is_deadline = deadline::KEYS.contains(&key.as_str());
-                let right = old.get(key).filter(|old| !is_deadline || old.as_str().is_some_and(|it| Deadline::read(it).is_valid()));
+                let right = old.get(key).filter(|old| !is_deadline || old.as_str().is_some_and(|it| ScaleDownDeadline::read(it).is_valid()));
                 prop_assert_eq!(stored.get(key), right);
                 touched.push(key.clone());
             }

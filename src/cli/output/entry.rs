@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::cli::input::Origin;
+use crate::input::Origin;
 use crate::policy::Finding;
 use crate::workload::text::{json_line, printable};
 

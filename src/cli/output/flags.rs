@@ -1,11 +1,9 @@
 //! The list of formats, and the `-o` flags that pick one.
 
-use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::format::{Content, Format};
-use super::printer::Printer;
 use super::{github, json, junit, sarif, text};
 
 const FORMATS: &[&Format] = &[
@@ -20,52 +18,51 @@ const FORMATS: &[&Format] = &[
 #[derive(Args, Clone, Copy)]
 pub struct Output {
     /// How to print the results
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    #[arg(
+        short = 'o',
+        long = "output",
+        value_name = "FORMAT",
+        default_value = "text"
+    )]
     #[arg(ignore_case = true, value_parser = formats_for(Content::Records))]
-    output: &'static Format,
+    pub format: &'static Format,
 }
 
 /// `-o` for a command whose results pass or fail.
 #[derive(Args, Clone, Copy)]
 pub struct ResultOutput {
     /// How to print the results
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    #[arg(
+        short = 'o',
+        long = "output",
+        value_name = "FORMAT",
+        default_value = "text"
+    )]
     #[arg(ignore_case = true, value_parser = formats_for(Content::Results))]
-    output: &'static Format,
+    pub format: &'static Format,
 }
 
 /// `-o` for a command whose results can point at a line of a file.
 #[derive(Args, Clone, Copy)]
 pub struct FileOutput {
     /// How to print the results
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    #[arg(
+        short = 'o',
+        long = "output",
+        value_name = "FORMAT",
+        default_value = "text"
+    )]
     #[arg(ignore_case = true, value_parser = formats_for(Content::FileResults))]
-    output: &'static Format,
+    pub format: &'static Format,
 }
 
-impl Output {
-    pub fn is_json(self) -> bool {
-        self.output.name == json::FORMAT.name
+impl Format {
+    pub fn is_json(&self) -> bool {
+        self.name == json::FORMAT.name
     }
 
-    pub fn print_with<T>(self, command: impl FnOnce(&mut dyn Printer) -> Result<T>) -> Result<T> {
-        self.output.print_with(command)
-    }
-}
-
-impl ResultOutput {
-    pub fn is_text(self) -> bool {
-        self.output.name == text::FORMAT.name
-    }
-
-    pub fn print_with<T>(self, command: impl FnOnce(&mut dyn Printer) -> Result<T>) -> Result<T> {
-        self.output.print_with(command)
-    }
-}
-
-impl FileOutput {
-    pub fn print_with<T>(self, command: impl FnOnce(&mut dyn Printer) -> Result<T>) -> Result<T> {
-        self.output.print_with(command)
+    pub fn is_text(&self) -> bool {
+        self.name == text::FORMAT.name
     }
 }
 

@@ -1,7 +1,14 @@
 //! What an output format is. Each format's file defines one, and `flags.rs` lists them.
 
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::entry::Entry;
 use super::gap::Gap;
 use super::printer::Printer;
+use super::streams::remark;
+use crate::engine::Report;
 
 /// What a command prints, which decides the formats that it offers. Each step adds to the one before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,17 +30,36 @@ pub struct Format {
 }
 
 impl Format {
-    /// Runs a command with a printer of this format, and lets the printer finish however the command ends.
-    pub fn print_with<T>(
-        &self,
-        command: impl FnOnce(&mut dyn Printer) -> anyhow::Result<T>,
-    ) -> anyhow::Result<T> {
+    /// Runs a command with a printer of this format, prints its report however it ends, and gives the exit code.
+    pub fn run(&self, command: impl FnOnce(&mut dyn Printer) -> Result<Report<Entry>>) -> ExitCode {
         let mut printer = (self.printer)();
-        let outcome = command(&mut *printer);
-        if let Err(error) = &outcome {
-            printer.gap(&Gap::of(error))?;
+        let mut report = command(&mut *printer).unwrap_or_else(Report::of_failure);
+        if let Err(error) = print_report(&report, &mut *printer) {
+            remark(&format!("rollout-guard: {error:#}"));
+            report = Report::of_failure(error);
         }
-        printer.finish()?;
-        outcome
+        report.exit_code().into()
     }
+}
+
+fn print_report(report: &Report<Entry>, printer: &mut dyn Printer) -> Result<()> {
+    for entry in &report.results {
+        printer.result(entry)?;
+    }
+    for text in &report.remarks {
+        remark(&format!("rollout-guard: {text}"));
+    }
+    for line in &report.summary {
+        printer.summary(line)?;
+    }
+    for gap in &report.gaps {
+        remark(&format!("rollout-guard: {gap:#}"));
+        printer.gap(&Gap::of(gap))?;
+    }
+    if let gaps @ 2.. = report.gaps.len() {
+        remark(&format!(
+            "rollout-guard: the result is incomplete: {gaps} objects or files could not be read"
+        ));
+    }
+    printer.finish()
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Error;
 
-use crate::cli::input::{FileNames, Origin};
+use crate::input::{FileNames, Origin};
 use crate::workload::text::printable;
 
 /// The rule under which a format shows a gap.

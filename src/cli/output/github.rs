@@ -7,7 +7,7 @@ use super::format::{Content, Format};
 use super::gap::{Gap, INCOMPLETE};
 use super::printer::Printer;
 use super::streams::print;
-use crate::cli::input::Origin;
+use crate::input::Origin;
 use crate::workload::text::printable;
 
 pub const FORMAT: Format = Format {

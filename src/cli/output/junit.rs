@@ -12,7 +12,7 @@ use super::format::{Content, Format};
 use super::gap::{Gap, INCOMPLETE};
 use super::printer::Printer;
 use super::streams::print;
-use crate::cli::input::Origin;
+use crate::input::Origin;
 use crate::workload::text::printable;
 
 pub const FORMAT: Format = Format {
@@ -33,7 +33,7 @@ struct JunitPrinter {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
+enum CaseResult {
     Passed,
     Failure,
     /// The command could not do all of its job.
@@ -41,7 +41,7 @@ enum Verdict {
 }
 
 struct TestCase {
-    verdict: Verdict,
+    verdict: CaseResult,
     class: &'static str,
     name: String,
     message: String,
@@ -53,8 +53,8 @@ impl Printer for JunitPrinter {
         let name = self.unused_name(entry.rule, &entry.subject);
         self.cases.push(TestCase {
             verdict: match entry.tone {
-                Tone::Bad => Verdict::Failure,
-                Tone::Good | Tone::Neutral => Verdict::Passed,
+                Tone::Bad => CaseResult::Failure,
+                Tone::Good | Tone::Neutral => CaseResult::Passed,
             },
             class: entry.rule.unwrap_or(SUITE),
             name,
@@ -75,7 +75,7 @@ impl Printer for JunitPrinter {
     fn gap(&mut self, gap: &Gap) -> Result<()> {
         let name = self.unused_name(None, INCOMPLETE);
         self.cases.push(TestCase {
-            verdict: Verdict::Error,
+            verdict: CaseResult::Error,
             class: SUITE,
             name,
             message: gap.message.clone(),
@@ -88,7 +88,7 @@ impl Printer for JunitPrinter {
         // Jenkins fails a build whose report has no test case.
         if self.cases.is_empty() {
             self.cases.push(TestCase {
-                verdict: Verdict::Passed,
+                verdict: CaseResult::Passed,
                 class: SUITE,
                 name: "nothing found".to_owned(),
                 message: self.summary.take().unwrap_or_default(),
@@ -116,7 +116,7 @@ impl JunitPrinter {
         }
     }
 
-    fn count(&self, verdict: Verdict) -> String {
+    fn count(&self, verdict: CaseResult) -> String {
         let cases = self.cases.iter().filter(|case| case.verdict == verdict);
         cases.count().to_string()
     }
@@ -125,8 +125,8 @@ impl JunitPrinter {
         xml.create_element("testsuite")
             .with_attribute(("name", SUITE))
             .with_attribute(("tests", self.cases.len().to_string().as_str()))
-            .with_attribute(("failures", self.count(Verdict::Failure).as_str()))
-            .with_attribute(("errors", self.count(Verdict::Error).as_str()))
+            .with_attribute(("failures", self.count(CaseResult::Failure).as_str()))
+            .with_attribute(("errors", self.count(CaseResult::Error).as_str()))
             .write_inner_content(|xml| {
                 for case in &self.cases {
                     case.write(xml)?;
@@ -155,9 +155,9 @@ impl TestCase {
         let headline = ("message", self.message.lines().next().unwrap_or_default());
         case.write_inner_content(|xml| {
             let detail = match self.verdict {
-                Verdict::Passed => xml.create_element("system-out"),
-                Verdict::Failure => xml.create_element("failure").with_attribute(headline),
-                Verdict::Error => xml.create_element("error").with_attribute(headline),
+                CaseResult::Passed => xml.create_element("system-out"),
+                CaseResult::Failure => xml.create_element("failure").with_attribute(headline),
+                CaseResult::Error => xml.create_element("error").with_attribute(headline),
             };
             detail.write_text_content(BytesText::new(&self.message))?;
             Ok(())

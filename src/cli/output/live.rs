@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::entry::{Entry, Tone};
 use super::printer::Printer;
 use super::progress::{Board, Counter};
-use crate::engine::{Progress, WorkloadResult};
+use crate::engine::{Progress, Report, WorkloadResult};
 use crate::history::Ending;
 
 pub struct LiveOutput<'a> {
@@ -14,6 +14,8 @@ pub struct LiveOutput<'a> {
     /// It counts until the job has something else to tell.
     counter: Option<Counter>,
     has_a_problem: bool,
+    /// How many workloads are done unless they have lost a restart, which cannot be told.
+    pub in_doubt: usize,
     /// A failure to print is kept for the end, so that it interrupts no restart.
     printed: Result<()>,
 }
@@ -25,6 +27,7 @@ impl<'a> LiveOutput<'a> {
             board: Board::default(),
             counter: None,
             has_a_problem: false,
+            in_doubt: 0,
             printed: Ok(()),
         }
     }
@@ -48,6 +51,7 @@ impl<'a> LiveOutput<'a> {
             Progress::Ended { place } => self.board.remove(place),
             Progress::Result(result) => {
                 self.has_a_problem |= result.result.is_a_problem();
+                self.in_doubt += usize::from(result.is_in_doubt);
                 if self.printed.is_ok() {
                     self.printed = self.board.above(|| self.printer.result(&entry(&result)));
                 }
@@ -55,10 +59,13 @@ impl<'a> LiveOutput<'a> {
         }
     }
 
-    /// Whether any result was a problem.
-    pub fn finish(self) -> Result<bool> {
+    /// What the results that were printed come to.
+    pub fn finish(self) -> Result<Report<Entry>> {
         self.printed?;
-        Ok(self.has_a_problem)
+        Ok(Report {
+            has_a_problem: self.has_a_problem,
+            ..Report::default()
+        })
     }
 }
 

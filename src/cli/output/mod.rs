@@ -1,6 +1,7 @@
 //! Everything that a command prints. Text from a file or a cluster is made printable here.
 
 mod entry;
+pub mod finding_tables;
 mod flags;
 mod format;
 mod gap;
@@ -9,7 +10,7 @@ mod json;
 mod junit;
 mod live;
 mod printer;
-pub mod progress;
+mod progress;
 mod restart_summary;
 mod sarif;
 mod streams;
@@ -18,9 +19,8 @@ mod text;
 
 pub use entry::{Entry, Tone};
 pub use flags::{FileOutput, Output, ResultOutput};
-pub use gap::Gap;
 pub use live::LiveOutput;
 pub use printer::Printer;
 pub use restart_summary::RestartSummary;
 pub use streams::{print, reader_left, remark};
-pub use table::{Table, print_paragraph};
+pub use text::FORMAT as TEXT;

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use crate::engine::WorkloadResult;
-use crate::engine::restart::{RestartReport, StillStale};
+use crate::engine::restart::{RestartOutcome, StillStale};
 use crate::history::Ending;
 use crate::workload::text::{count, some_names};
 
 type ByEnding<'a> = BTreeMap<Ending, Vec<&'a WorkloadResult>>;
 
 pub struct RestartSummary<'a> {
-    pub report: &'a RestartReport,
+    pub outcome: &'a RestartOutcome,
     /// The workloads of the selection whose kind cannot be restarted.
     pub unchecked: &'a [String],
     pub still_stale: Option<&'a StillStale>,
@@ -22,14 +22,14 @@ pub struct RestartSummary<'a> {
 impl RestartSummary<'_> {
     pub fn lines(&self) -> Vec<String> {
         let mut by_ending = ByEnding::new();
-        for result in &self.report.results {
+        for result in &self.outcome.results {
             by_ending.entry(result.result).or_default().push(result);
         }
         let mut lines = vec![self.counts(&by_ending)];
         by_ending.retain(|ending, _| ending.is_a_problem());
         lines.extend(self.needing_attention(&by_ending));
-        if !self.report.excluded.is_empty() {
-            let names = Vec::from_iter(self.report.excluded.iter().map(ToString::to_string));
+        if !self.outcome.excluded.is_empty() {
+            let names = Vec::from_iter(self.outcome.excluded.iter().map(ToString::to_string));
             lines.push(format!("Excluded: {}.", names.join(", ")));
         }
         if let Some(still_stale) = self.still_stale {
@@ -54,7 +54,7 @@ impl RestartSummary<'_> {
         for (ending, results) in by_ending {
             counts.push(format!("{} {}", results.len(), <&str>::from(ending)));
         }
-        let up_to_date = self.report.up_to_date.len();
+        let up_to_date = self.outcome.up_to_date.len();
         if up_to_date > 0 {
             let checked = if self.is_dry_run {
                 ", to be checked first"
@@ -146,7 +146,7 @@ mod tests {
 
     fn summary_of(results: Vec<WorkloadResult>, stale: &[&str]) -> Vec<String> {
         let summary = RestartSummary {
-            report: &RestartReport {
+            outcome: &RestartOutcome {
                 results,
                 up_to_date: Vec::new(),
                 excluded: [].into(),

@@ -1,11 +1,9 @@
 //! The guard's Events, as either of Kubernetes' two APIs serves them.
 
-use jiff::Timestamp;
-use serde::Deserialize;
-
 use super::recorded_finding::RecordedFinding;
 use crate::cluster::Query;
 use crate::cluster::events::EventApi;
+use crate::engine::event::Event;
 use crate::policy::{EVENT_ANNOTATION, EVENT_CONTROLLER, Finding};
 use crate::workload::{Object, WorkloadRef};
 
@@ -26,28 +24,15 @@ pub fn query_about(api: &EventApi, workload: &WorkloadRef) -> Query {
     query.with_fields(fields)
 }
 
-/// The fields that both APIs share.
-#[derive(Deserialize)]
-struct Event {
-    r#type: Option<String>,
-    series: Option<Series>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Series {
-    count: u32,
-    last_observed_time: Timestamp,
-}
-
 /// An Event that holds a finding.
+#[derive(Clone)]
 pub struct FindingEvent {
     pub uid: String,
     pub record: RecordedFinding,
 }
 
 /// The parser's own words are left out, since they can quote a hash of a Secret.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]
 #[error("cannot read the finding in the Event {event}: it is damaged, or from a later release")]
 pub struct UnreadableFinding {
     event: String,
@@ -62,15 +47,14 @@ impl FindingEvent {
         let Some(annotation) = object.annotation(EVENT_ANNOTATION) else {
             return Ok(None);
         };
-        let unreadable = |_| UnreadableFinding {
+        let unreadable = || UnreadableFinding {
             event: format!("{}/{}", object.namespace(), object.name()),
         };
-        let event: Event = serde_json::from_str(json).map_err(unreadable)?;
-        let mut finding: Finding = serde_json::from_str(&annotation.text()).map_err(unreadable)?;
-        // The first release says so only in the Event's type.
-        if let Some(event_type) = event.r#type {
-            finding.violation = event_type == "Warning";
-        }
+        let event = Event::read(json).ok_or_else(unreadable)?;
+        let mut finding: Finding =
+            serde_json::from_str(&annotation.text()).map_err(|_| unreadable())?;
+        // A finding of format version 1 says so only in its Event's type.
+        finding.violation = event.is_a_warning().unwrap_or(finding.violation);
         let (count, last_seen) = match event.series {
             Some(series) => (series.count, series.last_observed_time),
             None => (1, finding.time),

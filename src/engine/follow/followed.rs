@@ -9,7 +9,7 @@ use super::events::GuardEvents;
 use crate::engine::progress::{Progress, Tell};
 use crate::engine::workload_result::WorkloadResult;
 use crate::history::{
-    Assessment, Ending, HealthLog, RolloutStatus, Stage, Tracker, WorkloadHistory,
+    Assessment, Ending, HealthLog, RolloutStatus, Tracker, TrackerStage, WorkloadHistory,
 };
 use crate::workload::markers::MarkerValue;
 use crate::workload::{Target, Workload};
@@ -61,12 +61,12 @@ impl Followed {
         }
     }
 
-    pub fn stage(&self) -> Stage {
+    pub fn stage(&self) -> TrackerStage {
         self.tracker.stage
     }
 
     pub fn has_ended(&self) -> bool {
-        matches!(self.stage(), Stage::Ended(_))
+        matches!(self.stage(), TrackerStage::Ended(_))
     }
 
     /// From now on its new pods have to settle, and their crashes count.
@@ -108,13 +108,15 @@ impl Followed {
         self.tracker.stage = assessment.stage;
         self.has_setback = assessment.has_setback;
         match assessment.stage {
-            Stage::Checking | Stage::Settling => self.settles_at = assessment.settles_at,
+            TrackerStage::Checking | TrackerStage::Settling => {
+                self.settles_at = assessment.settles_at
+            }
             // Only the evictor knows whether it waits for that.
-            Stage::Evicting => {}
+            TrackerStage::Evicting => {}
             _ => self.settles_at = None,
         }
         match assessment.status {
-            Some(status) if is_new_stage && assessment.stage == Stage::Settling => {
+            Some(status) if is_new_stage && assessment.stage == TrackerStage::Settling => {
                 self.tell_milestone(status, tell);
             }
             Some(status) => self.tell_status(status, tell),
@@ -172,7 +174,7 @@ impl Followed {
         events: &GuardEvents,
         tell: &mut Tell,
     ) -> WorkloadResult {
-        if self.stage() == Stage::Queued {
+        if self.stage() == TrackerStage::Queued {
             let message = "The time was up before its turn.".to_owned();
             return WorkloadResult::new(&self.workload.reference, Ending::Skipped, message);
         }

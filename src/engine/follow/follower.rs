@@ -10,13 +10,13 @@ use super::events::GuardEvents;
 use super::followed::Followed;
 use super::reader::{Reader, Reading};
 use super::scope::Scope;
-use super::view::View;
 use super::watches::{TICK, Watches};
 use crate::cluster::{Cluster, Error};
 use crate::engine::deadline::Deadline;
 use crate::engine::progress::{Progress, Tell};
+use crate::engine::snapshot::View;
 use crate::engine::workload_result::WorkloadResult;
-use crate::history::{Snapshot, Stage, WorkloadHistory};
+use crate::history::{Consistency, TrackerStage, WorkloadHistory};
 use crate::workload::markers::Markers;
 use crate::workload::{Target, WorkloadRef};
 
@@ -32,7 +32,7 @@ pub struct Follower<'a> {
     all_events_read: Instant,
     /// The first look uses it up. Rollouts that are over by then need no watch.
     first_reading: Option<Reading>,
-    watches: Option<Watches<'a>>,
+    watches: Option<Watches>,
 }
 
 impl<'a> Follower<'a> {
@@ -99,14 +99,14 @@ impl<'a> Follower<'a> {
 
     /// Gives the workload its final result.
     pub fn end(&mut self, place: usize, result: WorkloadResult, tell: &mut Tell) {
-        self.workloads[place].tracker.stage = Stage::Ended(result.result);
+        self.workloads[place].tracker.stage = TrackerStage::Ended(result.result);
         tell(Progress::Ended { place });
         self.results.push_back((place, result));
     }
 
     /// Makes the results of the workloads that have passed final. After a failed run they have had no last look.
     pub fn accept_passed(&mut self, tell: &mut Tell) {
-        for place in self.places(|it| it.stage() == Stage::Passed) {
+        for place in self.places(|it| it.stage() == TrackerStage::Passed) {
             if let Some(result) = self.workloads[place].passed_with.take() {
                 self.end(place, result, tell);
             }
@@ -124,7 +124,7 @@ impl<'a> Follower<'a> {
             // With --strict, a missing right shows here, before the first write.
             return self.conclude(&reading, &pending, tell).await;
         }
-        if pending == self.places(|it| it.stage() == Stage::Passed) {
+        if pending == self.places(|it| it.stage() == TrackerStage::Passed) {
             return self.take_last_look(&pending, tell).await;
         }
         let places = self.await_changes(tell).await?;
@@ -160,10 +160,12 @@ impl<'a> Follower<'a> {
             if followed.is_outdated(history.workload) {
                 continue;
             }
-            let assessment = followed.tracker.assess(&history, Snapshot::Consistent, now);
+            let assessment = followed
+                .tracker
+                .assess(&history, Consistency::Consistent, now);
             let is_a_verdict = matches!(
                 assessment.stage,
-                Stage::Queued | Stage::Passed | Stage::Ended(_)
+                TrackerStage::Queued | TrackerStage::Passed | TrackerStage::Ended(_)
             );
             if is_a_verdict && assessment.stage != followed.stage() {
                 places.push(followed.place);
@@ -185,7 +187,7 @@ impl<'a> Follower<'a> {
             .fold(TICK, Duration::min)
     }
 
-    fn open_watches(&self) -> Result<Watches<'a>, Error> {
+    fn open_watches(&self) -> Result<Watches, Error> {
         let pending = || self.workloads.iter().filter(|it| !it.has_ended());
         let targets: Vec<_> = pending().map(|it| it.target.clone()).collect();
         let workloads: Vec<_> = pending().map(|it| &it.workload).collect();
@@ -231,8 +233,8 @@ impl<'a> Follower<'a> {
                 let followed = &mut self.workloads[place];
                 let history = view.history_of(&followed.target)?;
                 followed.see(&history, &self.events, now);
-                let snapshot = reading.snapshot_of(history.workload);
-                let mut assessment = followed.tracker.assess(&history, snapshot, now);
+                let consistency = reading.consistency_of(history.workload);
+                let mut assessment = followed.tracker.assess(&history, consistency, now);
                 let Some(status) = assessment.status.take_if(|it| it.ending.is_some()) else {
                     followed.go_on(assessment, tell);
                     continue;
@@ -245,7 +247,7 @@ impl<'a> Follower<'a> {
                     continue;
                 }
                 let result = followed.result_of(&status, &self.events, tell);
-                if assessment.stage == Stage::Passed && !result.result.is_a_problem() {
+                if assessment.stage == TrackerStage::Passed && !result.result.is_a_problem() {
                     followed.go_on(assessment, tell);
                     self.pass(place, result, tell);
                 } else {
@@ -258,7 +260,7 @@ impl<'a> Follower<'a> {
     }
 
     fn pass(&mut self, place: usize, result: WorkloadResult, tell: &mut Tell) {
-        let is_pending = |it: &Followed| !it.has_ended() && it.stage() != Stage::Passed;
+        let is_pending = |it: &Followed| !it.has_ended() && it.stage() != TrackerStage::Passed;
         if self.workloads.iter().any(is_pending) {
             let text = result.workload.to_string();
             tell(Progress::Passed { place, text });
@@ -282,7 +284,7 @@ impl<'a> Follower<'a> {
                 followed.tracker.is_done(&history, now)
             };
             if !is_still_done {
-                followed.tracker.stage = Stage::Rolling;
+                followed.tracker.stage = TrackerStage::Rolling;
                 followed.has_failed_a_last_look = true;
                 have_all_passed = false;
             }
@@ -291,7 +293,7 @@ impl<'a> Follower<'a> {
             self.accept_passed(tell);
             return Ok(());
         }
-        let reopened = self.places(|it| it.stage() == Stage::Rolling);
+        let reopened = self.places(|it| it.stage() == TrackerStage::Rolling);
         self.conclude(&reading, &reopened, tell).await
     }
 }

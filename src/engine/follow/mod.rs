@@ -8,7 +8,6 @@ mod follower;
 mod reader;
 mod run;
 mod scope;
-mod view;
 mod watches;
 
 use std::time::Duration;

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::scope::Scope;
-use super::view::{View, summarize};
 use crate::cluster::{Cluster, Error, Query};
-use crate::history::Snapshot;
+use crate::engine::snapshot::{Snapshot, View};
+use crate::history::Consistency;
 use crate::workload::Target;
+use crate::workload::Workload;
 use crate::workload::markers::Markers;
-use crate::workload::{Object, Summary, Workload};
 
 const LISTS_AT_ONCE: usize = 8;
 
@@ -21,7 +21,7 @@ pub(super) struct Reader<'a> {
 }
 
 pub struct Reading {
-    summaries: Vec<Summary>,
+    snapshot: Snapshot,
     /// The ids of the workloads that changed while their revisions and pods were read.
     changed: HashSet<String>,
 }
@@ -30,15 +30,16 @@ impl Reader<'_> {
     /// It fails if a target is not there.
     pub async fn read(self, scope: &Scope, targets: &[Target]) -> Result<Reading, Error> {
         let workload_queries = scope.workload_queries(targets)?;
-        let mut summaries = self.list(&workload_queries).await?;
-        let before = View::of(&summaries);
+        let targeted = self.list(&workload_queries).await?;
+        targeted.ensure_rollouts_were_read()?;
+        let before = targeted.view();
         let workloads = targets.iter().map(|target| before.workload(target));
         let workloads = workloads.collect::<Result<Vec<_>, _>>()?;
 
-        let dependents = self.list(&scope.dependent_queries(&workloads)?).await?;
+        let mut snapshot = self.list(&scope.dependent_queries(&workloads)?).await?;
 
         let listed_again = self.list(&workload_queries).await?;
-        let after = View::of(&listed_again);
+        let after = listed_again.view();
         let mut changed = HashSet::new();
         for (target, was) in targets.iter().zip(workloads) {
             let is = after.workload(target)?;
@@ -47,31 +48,39 @@ impl Reader<'_> {
             }
         }
         // A Deployment that holds a Rollout's template may be a target too, and a target counts as it was read first.
-        summaries.splice(..0, dependents);
-        Ok(Reading { summaries, changed })
+        snapshot.add_all(targeted);
+        snapshot.ensure_rollouts_were_read()?;
+        Ok(Reading { snapshot, changed })
     }
 
-    async fn list(self, queries: &HashSet<Query>) -> Result<Vec<Summary>, Error> {
+    async fn list(self, queries: &HashSet<Query>) -> Result<Snapshot, Error> {
         let lists = stream::iter(queries).map(async |query| {
-            let read = |object: &Object| summarize(query.kind, object, self.markers);
-            let listed = self.cluster.list(query, read).await;
-            listed.map_err(|error| error.of_list(query.kind))
+            let mut snapshot = Snapshot::default();
+            let listed = snapshot
+                .list(self.cluster, query, self.markers, |_| {})
+                .await;
+            listed
+                .map(|()| snapshot)
+                .map_err(|error| error.of_list(query.kind))
         });
-        let listed = lists.buffer_unordered(LISTS_AT_ONCE).try_concat().await?;
-        Ok(listed.into_iter().flatten().collect())
+        let (mut lists, mut all) = (lists.buffer_unordered(LISTS_AT_ONCE), Snapshot::default());
+        while let Some(snapshot) = lists.try_next().await? {
+            all.add_all(snapshot);
+        }
+        Ok(all)
     }
 }
 
 impl Reading {
     pub fn view(&self) -> View<'_> {
-        View::of(&self.summaries)
+        self.snapshot.view()
     }
 
-    pub fn snapshot_of(&self, workload: &Workload) -> Snapshot {
+    pub fn consistency_of(&self, workload: &Workload) -> Consistency {
         if self.changed.contains(&workload.id) {
-            Snapshot::Stale
+            Consistency::Stale
         } else {
-            Snapshot::Consistent
+            Consistency::Consistent
         }
     }
 }

@@ -9,7 +9,7 @@ use super::followed::Followed;
 use super::follower::Follower;
 use crate::engine::deadline::Deadline;
 use crate::engine::progress::Tell;
-use crate::history::Stage;
+use crate::history::TrackerStage;
 
 /// How long one look may run past the deadline for the sake of workloads that have only to settle.
 const GRACE: Duration = Duration::from_secs(15);
@@ -43,8 +43,12 @@ impl Follower<'_> {
 
     /// The workloads that are settling, if the run waits for nothing else. That time is outside the timeout.
     fn places_that_stop_the_clock(&self) -> Vec<usize> {
-        let is_at_rest =
-            |it: &Followed| matches!(it.stage(), Stage::Queued | Stage::Passed | Stage::Ended(_));
+        let is_at_rest = |it: &Followed| {
+            matches!(
+                it.stage(),
+                TrackerStage::Queued | TrackerStage::Passed | TrackerStage::Ended(_)
+            )
+        };
         let pending = self.places(|it| !is_at_rest(it));
         if pending
             .iter()
@@ -67,8 +71,9 @@ impl Follower<'_> {
 
     /// When the next look or write is broken off.
     fn limit(&self) -> Deadline {
-        let outlasts =
-            |it: &Followed| !it.has_ended() && (it.is_settling() || it.stage() == Stage::Passed);
+        let outlasts = |it: &Followed| {
+            !it.has_ended() && (it.is_settling() || it.stage() == TrackerStage::Passed)
+        };
         if self.workloads.iter().any(outlasts) {
             self.deadline.at_least(GRACE)
         } else {
@@ -83,8 +88,8 @@ impl Follower<'_> {
             self.accept_passed(tell);
         }
         let late = self.places(|it| match it.stage() {
-            Stage::Passed | Stage::Ended(_) => false,
-            Stage::Settling => looks_once || !it.is_settling(),
+            TrackerStage::Passed | TrackerStage::Ended(_) => false,
+            TrackerStage::Settling => looks_once || !it.is_settling(),
             _ => true,
         });
         if !late.is_empty() && self.reader.cluster.trouble().is_some() {
@@ -103,7 +108,7 @@ impl Follower<'_> {
 
     /// It fails if the cluster is to blame for the timeout.
     fn end_all(&mut self, tell: &mut Tell) -> Result<()> {
-        let late = self.places(|it| !it.has_ended() && it.stage() != Stage::Passed);
+        let late = self.places(|it| !it.has_ended() && it.stage() != TrackerStage::Passed);
         self.end_at_timeout(&late, tell);
         match self.reader.cluster.trouble() {
             Some(trouble) => bail!("the time is up, and {trouble}"),

@@ -1,137 +1,105 @@
 //! The watches behind a wait, and what they have seen.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use futures::stream::{BoxStream, SelectAll};
+use futures::stream::SelectAll;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::view::{View, summarize};
-use crate::cluster::{Cluster, Error, Query, Update};
+use crate::cluster::{Changes, Cluster, Error, Query, Store};
+use crate::engine::snapshot::{Snapshot, Summarized, View, summarize};
+use crate::workload::Object;
 use crate::workload::markers::Markers;
-use crate::workload::{ApiKind, Object, Summary};
 
 /// Changes come in bursts.
 const GATHER: Duration = Duration::from_millis(50);
 /// A status also depends on the time and on the Events, which no watch brings.
 pub(super) const TICK: Duration = Duration::from_secs(2);
 
-/// What one watch has seen.
-struct Store {
-    kind: ApiKind,
-    /// By uid. None until the first list has come.
-    summaries: Option<HashMap<String, Summary>>,
+#[derive(Default)]
+pub(super) struct Watches {
+    changes: SelectAll<Changes>,
+    /// The API server sends nothing that is no object.
+    stores: Vec<Store<Option<Summarized>>>,
+    /// The stores as they were when `changed` last returned.
+    snapshot: Snapshot,
 }
 
-pub(super) struct Watches<'a> {
-    markers: &'a Markers,
-    /// Each update comes with the index of its store.
-    updates: SelectAll<BoxStream<'static, (usize, Result<Update, Error>)>>,
-    stores: Vec<Store>,
-}
-
-impl<'a> Watches<'a> {
+impl Watches {
     pub fn open(
         cluster: &Cluster,
-        markers: &'a Markers,
+        markers: &Markers,
         queries: impl IntoIterator<Item = Query>,
     ) -> Self {
-        let mut updates = SelectAll::new();
-        let mut stores = Vec::new();
-        for (index, query) in queries.into_iter().enumerate() {
-            let watch = cluster.watch(&query);
-            updates.push(watch.map(move |update| (index, update)).boxed());
-            stores.push(Store {
-                kind: query.kind,
-                summaries: None,
-            });
+        let (mut watches, markers) = (Self::default(), Arc::new(markers.clone()));
+        for query in queries {
+            let (kind, markers) = (query.kind, markers.clone());
+            let keep =
+                move |json: &str| Some(summarize(kind, &Object::parse(json).ok()?, &markers));
+            let (store, changes) = cluster.watch(&query, keep);
+            watches.stores.push(store);
+            watches.changes.push(changes);
         }
-        Self {
-            markers,
-            updates,
-            stores,
-        }
+        watches
     }
 
     /// Waits until every watch has begun, and then for a change or this time. A dropped watch comes back by itself.
     pub async fn changed(&mut self, longest: Duration) -> Result<(), Error> {
-        loop {
-            let mut next = timeout(longest.max(GATHER), self.updates.next())
-                .await
-                .unwrap_or(None);
-            let burst_ends = Instant::now() + GATHER;
-            while let Some((index, update)) = next {
-                match update {
-                    Ok(update) => self.stores[index].apply(update, self.markers)?,
-                    Err(error) if error.is_transient() => {}
-                    Err(error) => return Err(error),
-                }
-                // A watch hands over its backlog one update at a time, so taking only what is ready would fall behind.
-                next = timeout_at(burst_ends, self.updates.next())
-                    .await
-                    .unwrap_or(None);
-            }
-            if self.stores.iter().all(|store| store.summaries.is_some()) {
-                return Ok(());
+        self.take_a_burst(longest).await?;
+        while !self.stores.iter().all(Store::is_ready) {
+            self.take_a_burst(longest).await?;
+        }
+        self.snapshot = Snapshot::default();
+        for object in self.stores.iter().flat_map(Store::objects) {
+            if let Some(summarized) = &object.value {
+                self.snapshot.add(summarized.clone());
             }
         }
+        self.snapshot.ensure_rollouts_were_read()
+    }
+
+    async fn take_a_burst(&mut self, longest: Duration) -> Result<(), Error> {
+        let mut next = timeout(longest.max(GATHER), self.changes.next()).await;
+        let burst_ends = Instant::now() + GATHER;
+        while let Ok(Some(change)) = next {
+            if let Err(error) = change
+                && !error.is_transient()
+            {
+                return Err(error);
+            }
+            // A watch hands over its backlog one change at a time, so taking only what is ready would fall behind.
+            next = timeout_at(burst_ends, self.changes.next()).await;
+        }
+        Ok(())
     }
 
     pub fn view(&self) -> View<'_> {
-        let stores = self.stores.iter().flat_map(|store| &store.summaries);
-        View::of(stores.flat_map(HashMap::values))
-    }
-}
-
-impl Store {
-    fn apply(&mut self, update: Update, markers: &Markers) -> Result<(), Error> {
-        let summaries = self.summaries.get_or_insert_default();
-        let objects = match update {
-            Update::All(objects) => {
-                summaries.clear();
-                objects
-            }
-            Update::Changed(object) => vec![object],
-            Update::Deleted { uid } => {
-                summaries.remove(&uid);
-                Vec::new()
-            }
-        };
-        for json in objects {
-            if let Some(summary) = summarize(self.kind, &Object::parse(&json)?, markers)? {
-                summaries.insert(summary.id().to_owned(), summary);
-            }
-        }
-        Ok(())
+        self.snapshot.view()
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
     use futures::stream;
-    use serde_json::json;
 
     use super::*;
-    use crate::workload::api_kind::POD;
 
     #[tokio::test(start_paused = true)]
     async fn one_call_takes_the_whole_backlog_of_a_watch() {
-        let backlog = stream::iter(0..100).then(async |number| {
+        static TAKEN: AtomicUsize = AtomicUsize::new(0);
+        let backlog = stream::iter(0..100).then(async |_| {
             tokio::task::yield_now().await;
-            let name = format!("web-{number}");
-            let pod = json!({"metadata": {"name": name, "uid": name}});
-            (0, Ok(Update::Changed(pod.to_string())))
+            TAKEN.fetch_add(1, Relaxed);
+            Ok(())
         });
-        let mut watches = Watches {
-            markers: &Markers::default(),
-            updates: stream::select_all([backlog.chain(stream::pending()).boxed()]),
-            stores: vec![Store {
-                kind: POD,
-                summaries: None,
-            }],
-        };
+        let mut watches = Watches::default();
+        watches
+            .changes
+            .push(backlog.chain(stream::pending()).boxed());
         watches.changed(TICK).await.unwrap();
-        assert_eq!(watches.stores[0].summaries.as_ref().unwrap().len(), 100);
+        assert_eq!(TAKEN.load(Relaxed), 100);
     }
 }

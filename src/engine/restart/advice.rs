@@ -8,7 +8,7 @@ use crate::cluster::Cluster;
 use crate::engine::follow::Followed;
 use crate::engine::workload_result::WorkloadResult;
 use crate::history::Ending;
-use crate::history::restart::{Action, Step};
+use crate::history::restart::{RestartAction, Step};
 use crate::workload::kinds::UnreadyPods;
 use crate::workload::text::some_names;
 use crate::workload::{CONTAINERS_PATH, Object, Unreadable, Workload};
@@ -45,7 +45,7 @@ pub async fn add(
         }
         Ending::Timeout => {
             // Such a pod may be failing on an earlier, bad value, and then waits for ever.
-            let is_waited_for = matches!(step.action, Action::Evict(_))
+            let is_waited_for = matches!(step.action, RestartAction::Evict(_))
                 || workload.plan.unready_pods == UnreadyPods::HoldItUp;
             if let Some(pod) = &seen.unready_old_pod
                 && is_waited_for

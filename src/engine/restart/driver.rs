@@ -14,8 +14,8 @@ use crate::engine::deadline::Deadline;
 use crate::engine::follow::{Followed, Follower};
 use crate::engine::progress::{Progress, Tell};
 use crate::engine::workload_result::WorkloadResult;
-use crate::history::restart::{Action, RestartRequest, Schedule, Standing, Step, Turn};
-use crate::history::{Ending, RolloutStatus, Stage};
+use crate::history::restart::{RestartAction, RestartRequest, Schedule, Standing, Step, Turn};
+use crate::history::{Ending, RolloutStatus, TrackerStage};
 use crate::workload::markers::MarkerValue;
 use crate::workload::{Object, Workload};
 
@@ -51,7 +51,7 @@ impl Driver<'_> {
     pub fn prepare(&self, follower: &mut Follower, tell: &mut Tell) {
         // Those that the plan has no step for need no following.
         for followed in &mut follower.workloads {
-            followed.tracker.stage = Stage::Ended(Ending::Skipped);
+            followed.tracker.stage = TrackerStage::Ended(Ending::Skipped);
         }
         for step in &self.steps {
             let followed = &mut follower.workloads[step.place];
@@ -61,15 +61,17 @@ impl Driver<'_> {
                 followed.watch_health(self.settle, step.changed_at);
             }
             match &step.action {
-                Action::WriteMarker | Action::Evict(_) if step.has_new_value => {
-                    followed.tracker.stage = Stage::Checking;
+                RestartAction::WriteMarker | RestartAction::Evict(_) if step.has_new_value => {
+                    followed.tracker.stage = TrackerStage::Checking;
                 }
-                Action::WriteMarker | Action::Evict(_) => followed.tracker.stage = Stage::Queued,
-                Action::Refuse { .. } if !step.has_new_value => {
+                RestartAction::WriteMarker | RestartAction::Evict(_) => {
+                    followed.tracker.stage = TrackerStage::Queued
+                }
+                RestartAction::Refuse { .. } if !step.has_new_value => {
                     follower.end(step.place, refusal(step), tell)
                 }
-                Action::Refuse { .. } | Action::Follow | Action::Check => {
-                    followed.tracker.stage = Stage::Rolling
+                RestartAction::Refuse { .. } | RestartAction::Follow | RestartAction::Check => {
+                    followed.tracker.stage = TrackerStage::Rolling
                 }
             }
         }
@@ -81,7 +83,7 @@ impl Driver<'_> {
         }
         // An error in one workload ends them all: with something amiss, evicting less is the safe side.
         for (place, evictor) in &mut self.writes.evictors {
-            if follower.workloads[*place].stage() == Stage::Evicting {
+            if follower.workloads[*place].stage() == TrackerStage::Evicting {
                 evictor.advance(follower, &self.request, tell).await?;
             } else {
                 evictor.release_lease().await;
@@ -100,7 +102,7 @@ impl Driver<'_> {
             Turn::Stop(cause, ending) => (&cause.workload, <&str>::from(ending)),
         };
         for Standing { step, stage, .. } in standings {
-            if stage == Stage::Queued {
+            if stage == TrackerStage::Queued {
                 let message = format!("It was left as it is, since {cause} has ended as {ending}.");
                 let result = WorkloadResult::new(&step.workload, Ending::Skipped, message);
                 follower.end(step.place, result, tell);
@@ -120,10 +122,10 @@ impl Driver<'_> {
         if !self.request.is_picked() {
             followed.watch_health(self.settle, step.changed_at);
         }
-        if let Action::Evict(queue) = &step.action {
+        if let RestartAction::Evict(queue) = &step.action {
             let evictor = Evictor::new(self.cluster, step.place, &step.workload, queue.clone());
             self.writes.evictors.insert(step.place, evictor);
-            followed.tracker.stage = Stage::Evicting;
+            followed.tracker.stage = TrackerStage::Evicting;
             return Ok(());
         }
 
@@ -192,8 +194,10 @@ impl Driver<'_> {
             .iter()
             .find(|step| step.place == followed.place)?;
         match (&step.action, result.result) {
-            (Action::Check, Ending::Done) => return None,
-            (Action::Refuse { .. }, Ending::Done | Ending::Refused) => return Some(refusal(step)),
+            (RestartAction::Check, Ending::Done) => return None,
+            (RestartAction::Refuse { .. }, Ending::Done | Ending::Refused) => {
+                return Some(refusal(step));
+            }
             _ => {}
         }
         let marker = self.writes.markers.get(&step.place);
@@ -267,7 +271,7 @@ fn standing_of<'s>(step: &'s Step, follower: &Follower) -> Standing<'s> {
 /// The result of a step that the plan refuses.
 pub fn refusal(step: &Step) -> WorkloadResult {
     let way_out = match &step.action {
-        Action::Refuse { way_out, .. } => way_out.clone(),
+        RestartAction::Refuse { way_out, .. } => way_out.clone(),
         _ => None,
     };
     WorkloadResult {

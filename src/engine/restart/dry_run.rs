@@ -3,7 +3,7 @@
 use super::driver::refusal;
 use crate::engine::workload_result::WorkloadResult;
 use crate::history::Ending;
-use crate::history::restart::{Action, Schedule, Step};
+use crate::history::restart::{RestartAction, Schedule, Step};
 
 /// In the plan's order. A reader that would only be checked has no result, as in a run that goes well.
 pub fn results(steps: &[Step], schedule: Schedule) -> Vec<WorkloadResult> {
@@ -11,13 +11,15 @@ pub fn results(steps: &[Step], schedule: Schedule) -> Vec<WorkloadResult> {
     let (mut results, mut number) = (Vec::new(), 0);
     for step in steps {
         let pods = match &step.action {
-            Action::Check => continue,
-            Action::Refuse { .. } => {
+            RestartAction::Check => continue,
+            RestartAction::Refuse { .. } => {
                 results.push(refusal(step));
                 continue;
             }
-            Action::Evict(queue) => queue.names_left().into_iter().map(str::to_owned).collect(),
-            Action::WriteMarker | Action::Follow => Vec::new(),
+            RestartAction::Evict(queue) => {
+                queue.names_left().into_iter().map(str::to_owned).collect()
+            }
+            RestartAction::WriteMarker | RestartAction::Follow => Vec::new(),
         };
         number += 1;
         let role = if trials.contains(&step.place) {

@@ -13,7 +13,7 @@ use crate::engine::follow::Follower;
 use crate::engine::progress::Tell;
 use crate::history::restart::RestartRequest;
 use crate::history::restart::eviction::{EvictionQueue, NextEviction};
-use crate::history::{Health, RolloutStatus, Snapshot, Stage, WorkloadHistory};
+use crate::history::{Consistency, Health, RolloutStatus, TrackerStage, WorkloadHistory};
 use crate::workload::kinds::PodIdentity;
 use crate::workload::{Pod, Workload, WorkloadRef};
 
@@ -84,7 +84,7 @@ impl<'a> Evictor<'a> {
                 followed.tell_milestone(RolloutStatus::in_progress(why), tell);
             }
             Attempt::Finished => {
-                followed.tracker.stage = Stage::Rolling;
+                followed.tracker.stage = TrackerStage::Rolling;
                 self.release_lease().await;
             }
         }
@@ -123,7 +123,7 @@ impl<'a> Evictor<'a> {
         let reading = follower.read_afresh(self.place).await;
         let reading = reading.with_context(|| format!("cannot read {reference}"))?;
         let history = reading.view().history_of(&target)?;
-        if reading.snapshot_of(history.workload) == Snapshot::Stale {
+        if reading.consistency_of(history.workload) == Consistency::Stale {
             return Ok(Attempt::Waiting("It has just changed.".to_owned()));
         }
         let tracker = &follower.workloads[self.place].tracker;

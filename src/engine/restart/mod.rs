@@ -24,7 +24,7 @@ use super::progress::{Progress, Tell};
 use super::survey::Survey;
 use super::workload_result::WorkloadResult;
 use crate::cluster::{Cluster, Session};
-use crate::history::restart::{Action, Method, RestartPlan, RestartRequest, Schedule};
+use crate::history::restart::{Method, RestartAction, RestartPlan, RestartRequest, Schedule};
 use crate::workload::WorkloadRef;
 use crate::workload::markers::Markers;
 
@@ -46,7 +46,7 @@ pub struct Restart<'a> {
     is_dry_run: bool,
 }
 
-pub struct RestartReport {
+pub struct RestartOutcome {
     pub results: Vec<WorkloadResult>,
     /// The readers that had no stale pod, and whose health was checked.
     pub up_to_date: Vec<WorkloadRef>,
@@ -174,7 +174,7 @@ impl<'a> Restart<'a> {
         mut self,
         outcome: Result<()>,
         tell: &mut Tell<'_>,
-    ) -> Result<RestartReport> {
+    ) -> Result<RestartOutcome> {
         self.driver.release_leases().await;
         self.follower.accept_passed(tell);
         self.driver.tell_results(&mut self.follower, tell).await;
@@ -189,10 +189,10 @@ impl<'a> Restart<'a> {
         let Driver { steps, results, .. } = self.driver;
         let checked = steps
             .into_iter()
-            .filter(|step| matches!(step.action, Action::Check));
+            .filter(|step| matches!(step.action, RestartAction::Check));
         let mut up_to_date: Vec<_> = checked.map(|step| step.workload).collect();
         up_to_date.retain(|workload| results.iter().all(|it| it.workload != *workload));
-        Ok(RestartReport {
+        Ok(RestartOutcome {
             results,
             up_to_date,
             excluded: self.excluded,

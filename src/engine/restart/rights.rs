@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use crate::cluster::Cluster;
 use crate::cluster::access::Right;
 use crate::history::WorkloadHistory;
-use crate::history::restart::{Action, Step};
+use crate::history::restart::{RestartAction, Step};
 use crate::workload::api_kind::POD;
 use crate::workload::{ApiKind, Workload};
 
@@ -34,15 +34,15 @@ pub fn needed_for<'a>(steps: &[Step], histories: &[WorkloadHistory<'a>]) -> BTre
     for step in steps {
         let workload = histories[step.place].workload;
         match step.action {
-            Action::WriteMarker => _ = needed.insert(on_this("patch", workload)),
-            Action::Evict(_) => {
+            RestartAction::WriteMarker => _ = needed.insert(on_this("patch", workload)),
+            RestartAction::Evict(_) => {
                 needed.insert(Right {
                     subresource: Some("eviction"),
                     ..on_every("create", POD, workload)
                 });
             }
-            Action::Refuse { .. } if !step.has_new_value => continue,
-            Action::Refuse { .. } | Action::Follow | Action::Check => {}
+            RestartAction::Refuse { .. } if !step.has_new_value => continue,
+            RestartAction::Refuse { .. } | RestartAction::Follow | RestartAction::Check => {}
         }
         needed.extend([
             on_this("watch", workload),

@@ -5,12 +5,17 @@ mod owners;
 mod sources;
 mod versions;
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use super::progress::{Progress, Tell};
+use super::report::Report;
+use super::snapshot::Snapshot;
 use crate::cluster::{Query, Session};
-use crate::history::stale::{Change, Owners};
+use crate::history::checks::Severity;
+use crate::history::stale::{Owners, Rotation, StaleWorkload};
 use crate::workload::Object;
 use crate::workload::Pod;
 use crate::workload::api_kind::POD;
@@ -19,7 +24,7 @@ use crate::workload::sources::{Source, SourceKind};
 use crate::workload::text::count;
 
 pub struct Survey {
-    pub change: Change,
+    pub change: Rotation,
     pub pods: Vec<Pod>,
     /// Empty when no pod seemed stale.
     pub owners: Owners,
@@ -35,7 +40,7 @@ impl Survey {
         since: Option<Timestamp>,
         tell: &mut Tell<'_>,
     ) -> Result<Self> {
-        let mut change = Change::new(sources.to_vec(), since);
+        let mut change = Rotation::new(sources.to_vec(), since);
         let (pods, unreadable) = tokio::try_join!(
             list_pods(session, tell),
             sources::read(session, &mut change)
@@ -119,6 +124,27 @@ impl Survey {
         self.pods.iter().filter(|pod| self.is_stale(pod))
     }
 
+    pub fn report(&self) -> Report<StaleWorkload<'_>> {
+        let lines = StaleWorkload::find_all(&self.change, &self.pods, &self.owners);
+        let mut stale_pods = HashSet::new();
+        for line in lines.iter().filter(|it| it.severity == Severity::Problem) {
+            stale_pods.extend(
+                line.pods
+                    .iter()
+                    .map(|name| (&line.workload.namespace, *name)),
+            );
+        }
+        let mut report = Report {
+            has_a_problem: !stale_pods.is_empty(),
+            gaps: Vec::from_iter(self.ensure_complete().err()),
+            remarks: self.remarks.clone(),
+            ..Report::default()
+        };
+        report.sum_up(self.summary(stale_pods.len()));
+        report.results = lines;
+        report
+    }
+
     /// `6 pods reading Secret db, 3 stale.`
     pub fn summary(&self, stale: usize) -> String {
         let Self { change, pods, .. } = self;
@@ -144,18 +170,18 @@ impl Survey {
 }
 
 async fn list_pods(session: &Session, tell: &mut Tell<'_>) -> Result<Vec<Pod>> {
-    let mut pods = Vec::new();
-    let markers = Markers::default();
-    let add = |pod: &Object| {
-        tell(Progress::Listed(POD));
-        let pod = Pod::read(pod, &markers)?;
-        if !pod.is_finished {
-            pods.push(pod);
-        }
-        Ok(())
-    };
-    let query = Query::all(POD, session.scope());
-    session.cluster.for_each(&query, add).await?;
+    let (mut snapshot, query) = (Snapshot::default(), Query::all(POD, session.scope()));
+    let count = |_: &Object| tell(Progress::Listed(POD));
+    snapshot
+        .list(&session.cluster, &query, &Markers::default(), count)
+        .await?;
+    if let Some(unreadable) = snapshot.unreadable.pop() {
+        return Err(unreadable.into());
+    }
+    let pods: Vec<_> = snapshot
+        .into_pods()
+        .filter(|pod| !pod.is_finished)
+        .collect();
     if pods.is_empty() {
         session.cluster.ensure_namespace(session.scope()).await?;
     }

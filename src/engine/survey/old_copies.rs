@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cluster::{Error, Query, Session};
 use crate::engine::source_content::SourceContent;
-use crate::history::stale::{Change, OldCopies, PastTemplate, Pasts};
+use crate::history::stale::{OldCopies, PastTemplate, Pasts, Rotation};
 use crate::workload::markers::Markers;
 use crate::workload::sources::Source;
 use crate::workload::{ApiKind, Object, Pod, Summary};
@@ -14,7 +14,7 @@ type Readers<'a> = BTreeMap<(&'a str, &'a Source), Vec<&'a Pod>>;
 
 pub async fn find(
     session: &Session,
-    change: &mut Change,
+    change: &mut Rotation,
     pods: &[Pod],
     remarks: &mut Vec<String>,
 ) -> Result<(), Error> {

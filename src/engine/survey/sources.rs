@@ -3,12 +3,12 @@
 use anyhow::{Context, Result, bail};
 
 use crate::cluster::{Error, Query, Session};
-use crate::history::stale::Change;
+use crate::history::stale::Rotation;
 use crate::workload::Object;
 use crate::workload::sources::{Source, SourceKind, SourceMetadata};
 
 /// Adds the sources to the change. It returns the named sources that the user may not read, and need not.
-pub async fn read(session: &Session, change: &mut Change) -> Result<Vec<Source>> {
+pub async fn read(session: &Session, change: &mut Rotation) -> Result<Vec<Source>> {
     const WAY_OUT: &str = "cannot tell when a source was written (--since needs no right on it)";
     if change.is_sweep() {
         for kind in SourceKind::ALL {
@@ -41,7 +41,7 @@ enum Presence {
 async fn read_named(
     session: &Session,
     source: &Source,
-    change: &mut Change,
+    change: &mut Rotation,
 ) -> Result<Presence, Error> {
     let (cluster, kind) = (&session.cluster, source.kind.api());
     let mut presence = Presence::Missing;
@@ -67,7 +67,7 @@ async fn read_named(
     }
 }
 
-fn add_source(change: &mut Change, kind: SourceKind, object: &Object) -> Result<(), Error> {
+fn add_source(change: &mut Rotation, kind: SourceKind, object: &Object) -> Result<(), Error> {
     let name = object.name().to_owned();
     change.add_source(
         object.namespace(),

@@ -10,15 +10,16 @@ use crate::history::lost_restart::LostRestart;
 use crate::history::pod_names::names_of;
 use crate::history::recorded_loss::RecordedLoss;
 use crate::history::workload_history::WorkloadHistory;
+use crate::workload::markers::MarkerRisk;
 use crate::workload::{OtherWorkload, Pod, Revision};
 
 pub struct Check {
     /// A result's `check`.
     pub name: &'static str,
-    pub on_workload: fn(&Scanned) -> Option<Seen>,
+    pub on_workload: fn(&Scanned) -> Option<Observation>,
     /// For each ReplicaSet and ControllerRevision with its own pods, whether or not its owner was read.
-    pub on_revision: fn(&Revision, &[&Pod], &Scan) -> Option<Seen>,
-    pub on_other_workload: fn(&OtherWorkload, &Scan) -> Option<Seen>,
+    pub on_revision: fn(&Revision, &[&Pod], &ScanContext) -> Option<Observation>,
+    pub on_other_workload: fn(&OtherWorkload, &ScanContext) -> Option<Observation>,
 }
 
 impl Check {
@@ -34,12 +35,15 @@ impl Check {
 }
 
 /// What holds for one whole scan.
-pub struct Scan {
+#[derive(Default)]
+pub struct ScanContext {
     pub now: Timestamp,
     pub allows_opt_outs: bool,
     /// By the uid of the workload, oldest first.
     pub recorded_losses: HashMap<String, Vec<RecordedLoss>>,
     pub diagnostics: Diagnostics,
+    /// By the id of the workload.
+    pub risks: HashMap<String, MarkerRisk>,
 }
 
 /// One workload under a scan.
@@ -47,7 +51,7 @@ pub struct Scanned<'a> {
     pub history: WorkloadHistory<'a>,
     /// The latest first.
     pub lost_restarts: Vec<LostRestart<'a>>,
-    pub scan: &'a Scan,
+    pub scan: &'a ScanContext,
 }
 
 impl Scanned<'_> {
@@ -69,7 +73,7 @@ pub enum Severity {
     Problem,
 }
 
-pub struct Seen {
+pub struct Observation {
     pub severity: Severity,
     pub message: String,
     pub pods: Vec<String>,
@@ -78,7 +82,7 @@ pub struct Seen {
     pub is_ordinary: bool,
 }
 
-impl Seen {
+impl Observation {
     pub fn new(severity: Severity, message: String) -> Self {
         Self {
             severity,

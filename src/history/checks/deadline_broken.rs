@@ -2,8 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::check::{Check, Scan, Seen};
-use crate::workload::deadline::Deadline;
+use super::check::{Check, Observation, ScanContext};
+use crate::workload::deadline::ScaleDownDeadline;
 use crate::workload::text::{count, excerpt};
 use crate::workload::{Pod, Revision};
 
@@ -16,7 +16,7 @@ pub static CHECK: Check = Check {
 const LONG_PAST: SignedDuration = SignedDuration::from_mins(15);
 const SHOWN_OF_VALUE: usize = 64;
 
-fn check(replica_set: &Revision, pods: &[&Pod], scan: &Scan) -> Option<Seen> {
+fn check(replica_set: &Revision, pods: &[&Pod], scan: &ScanContext) -> Option<Observation> {
     if replica_set.pods <= 0 {
         return None;
     }
@@ -31,22 +31,22 @@ fn check(replica_set: &Revision, pods: &[&Pod], scan: &Scan) -> Option<Seen> {
         replica_set.reference.kubectl_arguments()
     );
     Some(
-        Seen::problem(message)
+        Observation::problem(message)
             .about(pods)
             .since(replica_set.scale_down_time()),
     )
 }
 
 fn fault_of(value: &str, now: Timestamp) -> Option<String> {
-    match Deadline::read(value) {
-        Deadline::Blank => Some("is blank, so they may never go".to_owned()),
-        Deadline::Garbled => Some(format!(
+    match ScaleDownDeadline::read(value) {
+        ScaleDownDeadline::Blank => Some("is blank, so they may never go".to_owned()),
+        ScaleDownDeadline::Garbled => Some(format!(
             "is no RFC 3339 time: {}",
             excerpt(value, SHOWN_OF_VALUE)
         )),
-        Deadline::At(deadline) if now.duration_since(deadline) > LONG_PAST => {
+        ScaleDownDeadline::At(deadline) if now.duration_since(deadline) > LONG_PAST => {
             Some(format!("passed at {deadline}"))
         }
-        Deadline::At(_) => None,
+        ScaleDownDeadline::At(_) => None,
     }
 }

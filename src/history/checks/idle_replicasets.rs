@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::check::{Check, Scanned, Seen};
+use super::check::{Check, Observation, Scanned};
 use crate::workload::Revision;
 use crate::workload::api_kind::REPLICA_SET;
 use crate::workload::text::count;
@@ -18,7 +18,7 @@ fn check(
         lost_restarts,
         ..
     }: &Scanned,
-) -> Option<Seen> {
+) -> Option<Observation> {
     if history.workload.kind.revisions != REPLICA_SET || history.is_breeding_revisions() {
         return None;
     }
@@ -44,9 +44,9 @@ fn check(
         &rollback_history,
     );
     message += &listed("Left by a reverted restart", &left_by_reverts);
-    Some(Seen {
+    Some(Observation {
         is_ordinary: left_by_reverts.is_empty(),
-        ..Seen::info(message)
+        ..Observation::info(message)
     })
 }
 

@@ -13,9 +13,9 @@ mod wait_blind;
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use check::{Scan, Severity};
+pub use check::{ScanContext, Severity};
 
-use self::check::{Check, Scanned, Seen};
+use self::check::{Check, Observation, Scanned};
 use super::index::Index;
 use super::lost_restart::lost_restarts;
 use crate::workload::{OtherWorkload, Summary, WorkloadRef};
@@ -58,7 +58,7 @@ pub fn run_all<'a>(
     subjects: impl Iterator<Item = &'a Summary>,
     others: &[OtherWorkload],
     index: &Index<'a>,
-    scan: &Scan,
+    scan: &ScanContext,
 ) -> Vec<CheckResult> {
     let mut results = Vec::new();
     for subject in subjects {
@@ -95,10 +95,10 @@ pub fn run_all<'a>(
 fn results_of(
     id: &str,
     workload: &WorkloadRef,
-    run: impl Fn(&Check) -> Option<Seen>,
+    run: impl Fn(&Check) -> Option<Observation>,
 ) -> impl Iterator<Item = CheckResult> {
     ALL.iter().filter_map(move |check| {
-        let Seen {
+        let Observation {
             severity,
             message,
             pods,

@@ -1,6 +1,6 @@
 //! A workload's own exemption, so that none is forgotten.
 
-use super::check::{Check, Scan, Seen};
+use super::check::{Check, Observation, ScanContext};
 use crate::workload::opt_out::OptOut;
 
 pub static CHECK: Check = Check {
@@ -14,13 +14,13 @@ pub static CHECK: Check = Check {
     ..Check::named("opted-out")
 };
 
-fn describe(opt_out: &OptOut, scan: &Scan) -> Seen {
+fn describe(opt_out: &OptOut, scan: &ScanContext) -> Observation {
     let state = match (opt_out.flaw(scan.now, scan.allows_opt_outs), &opt_out.until) {
         (Some(because), _) => format!("It exempts nothing, because {because}."),
         (None, Some(until)) => format!("It holds until {until}."),
         (None, None) => "It never expires.".to_owned(),
     };
-    Seen::info(format!(
+    Observation::info(format!(
         "It has an opt-out with the reason \"{}\". {state}",
         opt_out.reason
     ))

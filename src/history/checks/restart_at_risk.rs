@@ -1,34 +1,44 @@
 //! The next apply will remove any restart marker.
 
-use super::check::{Check, Scan, Scanned, Seen};
-use crate::workload::{NullAnnotations, OtherWorkload};
+use super::check::{Check, Observation, ScanContext, Scanned, Severity};
+use crate::workload::markers::{AnnotationMap, MarkerRisk};
 
 pub static CHECK: Check = Check {
-    on_workload,
-    on_other_workload,
+    on_workload: |Scanned { history, scan, .. }| check(&history.workload.id, scan, Severity::Info),
+    // No later scan or wait could show that such a workload has lost a restart.
+    on_other_workload: |workload, scan| check(&workload.id, scan, Severity::Problem),
     ..Check::named("restart-at-risk")
 };
 
-fn on_workload(scanned: &Scanned) -> Option<Seen> {
-    let subject = match scanned.history.workload.null_annotations? {
-        NullAnnotations::InManifest => "The manifest",
-        NullAnnotations::InLastApplied => "The last applied configuration",
+/// `of_a_single_loss` is the severity where the markers are not removed by each apply.
+fn check(workload_id: &str, scan: &ScanContext, of_a_single_loss: Severity) -> Option<Observation> {
+    let MarkerRisk {
+        field,
+        is_last_applied,
+        is_for_each_apply,
+    } = scan.risks.get(workload_id)?;
+    let subject = if *is_last_applied {
+        "The last applied configuration"
+    } else {
+        "The manifest"
     };
-    Some(problem(&format!(
-        "{subject} has `annotations: null` on the pod template"
-    )))
-}
-
-fn on_other_workload(workload: &OtherWorkload, _: &Scan) -> Option<Seen> {
-    Some(problem(&format!(
-        "The manifest has `null` at {}",
-        workload.null_annotations.as_ref()?
-    )))
-}
-
-fn problem(fault: &str) -> Seen {
-    Seen::problem(format!(
-        "{fault}, so each apply removes restart markers. Fix: render `annotations` only when there are some, or use \
+    let fault = if field == AnnotationMap::TEMPLATE.path {
+        format!("{subject} has `annotations: null` on the pod template")
+    } else {
+        format!("{subject} has `null` at {field}")
+    };
+    if !is_for_each_apply {
+        return Some(Observation::new(
+            of_a_single_loss,
+            format!(
+                "{fault}. On a custom resource only two applies remove restart markers for that: the one that brings the \
+             `null`, and the one that takes it away."
+            ),
+        ));
+    }
+    let key = field.rsplit('.').next().unwrap_or_default();
+    Some(Observation::problem(format!(
+        "{fault}, so each apply removes restart markers. Fix: render `{key}` only when it is not empty, or use \
          server-side apply. The apply that brings this fix removes a marker one last time, so restart after it."
-    ))
+    )))
 }

@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 
-use super::check::{Check, Scanned, Seen};
+use super::check::{Check, Observation, Scanned};
 use crate::history::leftovers;
 use crate::history::lost_restart::reverted_restart;
 use crate::history::observed_restart::ObservedRestart;
 use crate::history::recorded_loss::RecordedLoss;
 use crate::history::workload_history::WorkloadHistory;
-use crate::workload::kinds::Command;
+use crate::workload::kinds::RolloutCommand;
 use crate::workload::{Pod, marker_time};
 
 pub static CHECK: Check = Check {
@@ -16,7 +16,7 @@ pub static CHECK: Check = Check {
     ..Check::named("restart-reverted")
 };
 
-fn check(scanned: &Scanned) -> Option<Seen> {
+fn check(scanned: &Scanned) -> Option<Observation> {
     let history = &scanned.history;
     if let Some(restart) = reverted_restart(history, &scanned.lost_restarts) {
         let mut story = restart.describe(history);
@@ -38,19 +38,19 @@ fn problem(
     story: String,
     survivors: &[&Pod],
     since: Option<Timestamp>,
-) -> Seen {
+) -> Observation {
     let workload = history.workload;
     let message = format!(
         "{story} {} older than that restart. Fix: make the workload's writer keep the marker, and restart again \
          ({}). Or replace the pods with no write that could be undone: {}",
         history.share_of_pods(survivors.len()),
-        workload.command(Command::Restart),
+        workload.command(RolloutCommand::Restart),
         workload.reference.evict_command(since)
     );
-    Seen::problem(message).about(survivors).since(since)
+    Observation::problem(message).about(survivors).since(since)
 }
 
-fn recorded_by_the_guard(scanned: &Scanned) -> Option<Seen> {
+fn recorded_by_the_guard(scanned: &Scanned) -> Option<Observation> {
     let Scanned { history, scan, .. } = scanned;
     scanned.recorded_losses().iter().rev().find_map(|loss| {
         let restart = ObservedRestart::recorded(loss, history)?;
@@ -74,11 +74,11 @@ fn recorded_by_the_guard(scanned: &Scanned) -> Option<Seen> {
     })
 }
 
-fn dropped_by_the_controller(Scanned { history, scan, .. }: &Scanned) -> Option<Seen> {
+fn dropped_by_the_controller(Scanned { history, scan, .. }: &Scanned) -> Option<Observation> {
     let restart_at = history.dropped_restart(scan.now)?;
     let (story, fix) = leftovers::dropped_restart(history, restart_at);
     let pods: Vec<_> = history.active_pods().collect();
-    Some(Seen::problem(format!("{story} Fix: {fix}")).about(&pods))
+    Some(Observation::problem(format!("{story} Fix: {fix}")).about(&pods))
 }
 
 fn harmless_so_far(
@@ -87,7 +87,7 @@ fn harmless_so_far(
         lost_restarts,
         ..
     }: &Scanned,
-) -> Option<Seen> {
+) -> Option<Observation> {
     // Where more than the marker differs, this was an ordinary rollback.
     let restart = lost_restarts
         .iter()
@@ -105,12 +105,16 @@ fn harmless_so_far(
         "{} {pods} Unless a person undid it, the next restart may go the same way.",
         restart.describe(history)
     );
-    Some(Seen::info(message).about(&survivors).since(restart.began))
+    Some(
+        Observation::info(message)
+            .about(&survivors)
+            .since(restart.began),
+    )
 }
 
-fn beyond_telling(history: &WorkloadHistory) -> Option<Seen> {
+fn beyond_telling(history: &WorkloadHistory) -> Option<Observation> {
     let number = history.pruned_predecessor()?;
-    Some(Seen::info(format!(
+    Some(Observation::info(format!(
         "It went back from revision {number} to an earlier template, and that revision has been pruned, so whether it was \
          a restart cannot be told. With a revisionHistoryLimit of 1 or more, a reverted restart shows."
     )))

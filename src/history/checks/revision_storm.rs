@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::check::{Check, Scanned, Seen};
+use super::check::{Check, Observation, Scanned};
 use crate::history::workload_history::WorkloadHistory;
 use crate::workload::text::count;
 
@@ -16,7 +16,7 @@ pub static CHECK: Check = Check {
 const MANY_RESTARTS: usize = 5;
 const WINDOW: SignedDuration = SignedDuration::from_hours(1);
 
-fn check(Scanned { history, scan, .. }: &Scanned) -> Option<Seen> {
+fn check(Scanned { history, scan, .. }: &Scanned) -> Option<Observation> {
     let workload = history.workload;
     let collisions = count(workload.collisions, "hash collision");
     if history.is_breeding_revisions() {
@@ -27,7 +27,7 @@ fn check(Scanned { history, scan, .. }: &Scanned) -> Option<Seen> {
             count(history.revisions.len(), workload.kind.revisions.name),
             workload.kind.revisions
         );
-        return Some(Seen::problem(message));
+        return Some(Observation::problem(message));
     }
     let recent = restarts_since(history, scan.now.checked_sub(WINDOW).ok()?);
     if recent.len() >= MANY_RESTARTS {
@@ -36,10 +36,10 @@ fn check(Scanned { history, scan, .. }: &Scanned) -> Option<Seen> {
              or for two tools that undo each other.",
             recent.len()
         );
-        return Some(Seen::info(message).since(recent.first().copied()));
+        return Some(Observation::info(message).since(recent.first().copied()));
     }
     if workload.has_had_many_collisions() {
-        return Some(Seen::info(format!(
+        return Some(Observation::info(format!(
             "It has had {collisions}, as happens when something edits the template of each new revision. They do not hold it up now."
         )));
     }

@@ -1,6 +1,6 @@
 //! Helm's legacy wait would pass with no pod ready.
 
-use super::check::{Check, Scanned, Seen};
+use super::check::{Check, Observation, Scanned};
 use crate::workload::text::count;
 
 pub static CHECK: Check = Check {
@@ -8,7 +8,7 @@ pub static CHECK: Check = Check {
     ..Check::named("wait-blind")
 };
 
-fn check(scanned: &Scanned) -> Option<Seen> {
+fn check(scanned: &Scanned) -> Option<Observation> {
     let workload = scanned.history.workload;
     let (desired, max_unavailable) = (
         workload.plan.desired,
@@ -18,7 +18,7 @@ fn check(scanned: &Scanned) -> Option<Seen> {
     if !has_pods_to_miss || max_unavailable.pods < desired {
         return None;
     }
-    Some(Seen::info(format!(
+    Some(Observation::info(format!(
         "With {} and maxUnavailable {}, Helm 3's --wait and Helm 4's --wait=legacy pass with no pod ready. \
          Fix: lower maxUnavailable, or follow helm with: rollout-guard wait {}",
         count(desired, "replica"),

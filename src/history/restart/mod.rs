@@ -7,7 +7,7 @@ mod request;
 mod schedule;
 mod surroundings;
 
-pub use plan::{Action, RestartPlan, Step};
+pub use plan::{RestartAction, RestartPlan, Step};
 pub use request::{Method, OldPods, RestartRequest};
 pub use schedule::{Schedule, Standing, Turn};
 pub use surroundings::{SourceQuestion, SourceState, Surroundings};

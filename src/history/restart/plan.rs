@@ -27,7 +27,7 @@ pub struct Step {
     /// The workload's index among the histories that the plan was made from.
     pub place: usize,
     pub workload: WorkloadRef,
-    pub action: Action,
+    pub action: RestartAction,
     /// The hazards that do not refuse it.
     pub accepted_hazards: Vec<Hazard>,
     pub goal: Goal,
@@ -45,7 +45,7 @@ pub struct Step {
     pub holds_back_a_template: bool,
 }
 
-pub enum Action {
+pub enum RestartAction {
     WriteMarker,
     Evict(EvictionQueue),
     /// Its old pods are on their way out already, or it has none.
@@ -100,7 +100,7 @@ impl RestartPlan {
     /// The first workload that is refused because it is paused.
     pub fn paused_workload(&self) -> Option<&WorkloadRef> {
         let is_paused = |step: &&Step| match &step.action {
-            Action::Refuse { hazards, .. } => hazards.contains(&Hazard::Paused),
+            RestartAction::Refuse { hazards, .. } => hazards.contains(&Hazard::Paused),
             _ => false,
         };
         Some(&self.steps.iter().find(is_paused)?.workload)
@@ -137,11 +137,11 @@ impl Step {
 
         let mut action = action_for(history, &old_pods, &running, request, now);
         let mut hazards = match action {
-            Action::WriteMarker | Action::Evict(_) => {
+            RestartAction::WriteMarker | RestartAction::Evict(_) => {
                 Hazard::all_of(history, &running, request.method, surroundings)
             }
-            Action::Follow => Hazard::of_following(history, &old_pods, surroundings),
-            Action::Check | Action::Refuse { .. } => Vec::new(),
+            RestartAction::Follow => Hazard::of_following(history, &old_pods, surroundings),
+            RestartAction::Check | RestartAction::Refuse { .. } => Vec::new(),
         };
         hazards.extend(Hazard::of_survey(history, &old_pods, request));
         hazards.sort();
@@ -150,14 +150,14 @@ impl Step {
             hazards.into_iter().partition(|it| it.refuses(request));
         if let Some(gravest) = hazards.first() {
             let way_out = gravest.way_out(history);
-            action = Action::Refuse { hazards, way_out };
+            action = RestartAction::Refuse { hazards, way_out };
             accepted_hazards.clear();
         }
 
         let goal = Goal {
             old_pods: old_pods.iter().map(|pod| pod.id.clone()).collect(),
             proof: match action {
-                Action::Check | Action::Refuse { .. } => Proof::Health,
+                RestartAction::Check | RestartAction::Refuse { .. } => Proof::Health,
                 _ if workload.kind.restarts_by_eviction() => Proof::RestartAt {
                     had_failed: workload.plan.failure.is_some(),
                 },
@@ -194,12 +194,12 @@ impl Step {
         let is_stuck = history.workload.counts.has_old_pods()
             && history.active_pods().any(|pod| !pod.is_ready());
         let pods_down = match self.action {
-            Action::Evict(_) => 1,
+            RestartAction::Evict(_) => 1,
             _ => plan.pods_down_at_once,
         };
-        if self.has_new_value || matches!(self.action, Action::Follow) {
+        if self.has_new_value || matches!(self.action, RestartAction::Follow) {
             Order::HasNewValue
-        } else if plan.is_on_delete && matches!(self.action, Action::WriteMarker) {
+        } else if plan.is_on_delete && matches!(self.action, RestartAction::WriteMarker) {
             Order::Swallows
         } else if is_stuck || history.active_pods().any(is_down) {
             Order::AlreadyHarmed
@@ -220,22 +220,22 @@ fn action_for(
     running: &[&Pod],
     request: &RestartRequest,
     now: Timestamp,
-) -> Action {
+) -> RestartAction {
     if old_pods.is_empty() && request.is_picked() {
-        return Action::Check;
+        return RestartAction::Check;
     }
     match request.method {
-        Method::Eviction if running.is_empty() => Action::Follow,
-        Method::Eviction => Action::Evict(EvictionQueue::new(history, running)),
-        Method::Marker if matches!(request.old_pods, OldPods::All) => Action::WriteMarker,
+        Method::Eviction if running.is_empty() => RestartAction::Follow,
+        Method::Eviction => RestartAction::Evict(EvictionQueue::new(history, running)),
+        Method::Marker if matches!(request.old_pods, OldPods::All) => RestartAction::WriteMarker,
         Method::Marker
             if running
                 .iter()
                 .all(|pod| is_being_replaced(history, pod, now)) =>
         {
-            Action::Follow
+            RestartAction::Follow
         }
-        Method::Marker => Action::WriteMarker,
+        Method::Marker => RestartAction::WriteMarker,
     }
 }
 
@@ -258,7 +258,7 @@ fn is_being_replaced(history: &WorkloadHistory, pod: &Pod, now: Timestamp) -> bo
     markers.any(|marker| !pod.markers.contains(marker))
 }
 
-impl Action {
+impl RestartAction {
     pub fn writes(&self) -> bool {
         matches!(self, Self::WriteMarker | Self::Evict(_))
     }

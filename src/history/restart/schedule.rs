@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
-use super::plan::{Action, Step};
+use super::plan::{RestartAction, Step};
 use crate::history::rollout_status::Ending;
-use crate::history::tracker::Stage;
+use crate::history::tracker::TrackerStage;
 use crate::workload::sources::Source;
 
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub struct Schedule {
 #[derive(Clone, Copy)]
 pub struct Standing<'a> {
     pub step: &'a Step,
-    pub stage: Stage,
+    pub stage: TrackerStage,
     pub has_setback: bool,
 }
 
@@ -39,12 +39,12 @@ impl Schedule {
     pub fn turn<'a>(self, all: &[Standing<'a>]) -> Turn<'a> {
         let places_taken = all.iter().filter(|it| it.holds_a_place()).count();
         let room = self.parallel.get().saturating_sub(places_taken);
-        let queued = (0..all.len()).filter(|index| all[*index].stage == Stage::Queued);
+        let queued = (0..all.len()).filter(|index| all[*index].stage == TrackerStage::Queued);
         if self.keeps_going {
             return Turn::Begin(queued.take(room).collect());
         }
         for standing in all {
-            if let Stage::Ended(ending) = standing.stage
+            if let TrackerStage::Ended(ending) = standing.stage
                 && ending.stops_the_rest()
             {
                 return Turn::Stop(standing.step, ending);
@@ -94,24 +94,27 @@ impl Standing<'_> {
     fn is_under_way(&self) -> bool {
         matches!(
             self.stage,
-            Stage::Evicting | Stage::Rolling | Stage::Settling
+            TrackerStage::Evicting | TrackerStage::Rolling | TrackerStage::Settling
         )
     }
 
     fn holds_a_place(&self) -> bool {
-        let is_only_checked = matches!(self.step.action, Action::Check | Action::Refuse { .. });
-        matches!(self.stage, Stage::Evicting | Stage::Rolling) && !is_only_checked
+        let is_only_checked = matches!(
+            self.step.action,
+            RestartAction::Check | RestartAction::Refuse { .. }
+        );
+        matches!(self.stage, TrackerStage::Evicting | TrackerStage::Rolling) && !is_only_checked
     }
 
     /// Whether it has pods with the new value whose fate is open: they had it before this run, or they are failing.
     fn casts_doubt(&self) -> bool {
         let had_a_head_start = !self.step.action.writes() && !self.step.sources.is_empty();
-        self.stage == Stage::Checking
+        self.stage == TrackerStage::Checking
             || (self.is_under_way() && (had_a_head_start || self.has_setback))
     }
 
     fn has_tried_its_values(&self) -> bool {
         let has_passed_its_check = self.step.has_new_value && self.step.action.writes();
-        self.stage == Stage::Passed || has_passed_its_check
+        self.stage == TrackerStage::Passed || has_passed_its_check
     }
 }

@@ -13,7 +13,7 @@ use crate::workload::sources::{Source, SourceKind, SourceMetadata, SourceRead, V
 use crate::workload::text::some_names;
 
 #[derive(Debug, Default)]
-pub struct Change {
+pub struct Rotation {
     /// With none and no `since`, every source that a pod reads: a sweep.
     pub sources: Vec<Source>,
     /// It takes the place of the sources' own times.
@@ -37,7 +37,7 @@ impl KnownSource {
     }
 }
 
-impl Change {
+impl Rotation {
     pub fn new(sources: Vec<Source>, since: Option<Timestamp>) -> Self {
         Self {
             sources,

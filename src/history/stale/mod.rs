@@ -7,7 +7,7 @@ mod old_copy;
 mod owners;
 mod stale_workload;
 
-pub use change::Change;
+pub use change::Rotation;
 pub use old_copy::{OldCopies, PastTemplate, Pasts, way_past_an_old_copy};
 pub use owners::{Owner, Owners};
 pub use stale_workload::StaleWorkload;

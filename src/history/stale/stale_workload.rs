@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::cause::{Cause, Reason};
-use super::change::Change;
+use super::change::Rotation;
 use super::owners::Owners;
 use crate::history::checks::Severity;
 use crate::workload::sources::{Source, Via};
@@ -18,7 +18,7 @@ pub struct StaleWorkload<'a> {
     pub workload: &'a WorkloadRef,
     pub source: Option<&'a Source>,
     pub since: Timestamp,
-    pub evidence: Evidence,
+    pub evidence: ChangeEvidence,
     /// The keys that the pods hold and that may have changed, if that is known of every pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keys: Option<BTreeSet<String>>,
@@ -42,7 +42,7 @@ pub struct StaleWorkload<'a> {
 /// Where the time comes from.
 #[derive(Debug, Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Evidence {
+pub enum ChangeEvidence {
     Given,
     Estimated,
 }
@@ -59,7 +59,7 @@ fn identity(workload: &WorkloadRef) -> [&str; 4] {
 
 impl<'a> StaleWorkload<'a> {
     /// In the order of their namespaces and names.
-    pub fn find_all(change: &Change, pods: &'a [Pod], owners: &'a Owners) -> Vec<Self> {
+    pub fn find_all(change: &Rotation, pods: &'a [Pod], owners: &'a Owners) -> Vec<Self> {
         let mut totals: HashMap<_, usize> = HashMap::new();
         let mut lines = BTreeMap::new();
         for pod in pods {
@@ -86,7 +86,7 @@ impl<'a> StaleWorkload<'a> {
             workload,
             source,
             since: cause.since,
-            evidence: Evidence::Given,
+            evidence: ChangeEvidence::Given,
             keys: Some(BTreeSet::new()),
             outlasts_a_restart: false,
             reason: cause.reason,
@@ -109,7 +109,7 @@ impl<'a> StaleWorkload<'a> {
         }
         (self.reason, self.since) = (self.reason, self.since).max((cause.reason, cause.since));
         if self.reason != Reason::Given {
-            self.evidence = Evidence::Estimated;
+            self.evidence = ChangeEvidence::Estimated;
         }
         self.outlasts_a_restart |= cause.outlasts_a_restart;
         match &mut self.keys {

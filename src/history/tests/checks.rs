@@ -7,8 +7,7 @@ use super::scene::{
     restarted,
 };
 use crate::history::checks::Severity::{Info, Problem};
-use crate::history::checks::{Scan, Severity, run_all};
-use crate::history::diagnostics::Diagnostics;
+use crate::history::checks::{ScanContext, Severity, run_all};
 use crate::history::index::Index;
 use crate::history::recorded_loss::RecordedLoss;
 use crate::workload::markers::{Location, RESTARTED_AT};
@@ -30,11 +29,11 @@ fn assert_check_with(
     case: &str,
 ) {
     let summaries = scene.summaries();
-    let scan = Scan {
+    let scan = ScanContext {
         now: now(),
         allows_opt_outs: true,
         recorded_losses: [("uid-web".to_owned(), losses)].into(),
-        diagnostics: Diagnostics::default(),
+        ..ScanContext::default()
     };
     let results = run_all(summaries.iter(), &[], &Index::of(&summaries), &scan);
     let result = results.iter().find(|result| result.check == check);
@@ -130,31 +129,6 @@ fn restart_reverted() {
                 &scene,
                 expected,
                 &format!("{kind}: {case}"),
-            );
-        }
-    }
-}
-
-#[test]
-fn restart_at_risk() {
-    for kind in EVERY_KIND {
-        for (metadata, expected) in [
-            (
-                json!({"annotations": null}),
-                Some((Problem, "`annotations: null`")),
-            ),
-            (json!({"annotations": {}}), None),
-            (json!({}), None),
-        ] {
-            let applied = json!({"spec": {"template": {"metadata": metadata}}}).to_string();
-            let annotations = json!({"kubectl.kubernetes.io/last-applied-configuration": applied});
-            let scene = Scene::new(kind, 1).revision(plain("app:1"), 1);
-            let scene = scene.patched(json!({"metadata": {"annotations": annotations}}));
-            assert_check(
-                "restart-at-risk",
-                &scene,
-                expected,
-                &format!("{kind}: {metadata}"),
             );
         }
     }

@@ -1,23 +1,20 @@
 //! The cause that `scan` gives for a stall, and its advice.
 
-use std::collections::HashMap;
-
 use serde_json::{Value, json};
 
 use super::scene::{
     DAEMON_SET, DEPLOYMENT, PodState, STATEFUL_SET, Scene, at, now, plain, restarted,
 };
-use crate::history::checks::{Scan, run_all};
+use crate::history::checks::{ScanContext, run_all};
 use crate::history::{Diagnostics, Index, Warning};
 
 /// Empty if the rollout is not stalled.
 fn stall(scene: &Scene, diagnostics: Diagnostics) -> String {
     let summaries = scene.summaries();
-    let scan = Scan {
+    let scan = ScanContext {
         now: now(),
-        allows_opt_outs: true,
-        recorded_losses: HashMap::new(),
         diagnostics,
+        ..ScanContext::default()
     };
     let results = run_all(summaries.iter(), &[], &Index::of(&summaries), &scan);
     let stalled = results.into_iter().find(|it| it.check == "rollout-stalled");

@@ -6,14 +6,14 @@ use serde_json::json;
 use super::rotation::{AFTER, BEFORE, picked, reader, stale, step};
 use super::scene::{DAEMON_SET, DEPLOYMENT, PodState, STATEFUL_SET, Scene, at, now};
 use crate::history::HealthLog;
-use crate::history::restart::Action;
 use crate::history::restart::Method::Eviction;
+use crate::history::restart::RestartAction;
 use crate::history::restart::eviction::NextEviction;
 
 /// What follows when this many pods of the first scene are evicted, and the workload has become the second.
 fn next(planned: &Scene, evicted: usize, later: &Scene) -> String {
     let (request, step) = (picked(Eviction), step(planned, &picked(Eviction)));
-    let Action::Evict(mut queue) = step.action else {
+    let RestartAction::Evict(mut queue) = step.action else {
         panic!("{}", step.description);
     };
     (0..evicted).for_each(|_| queue.note_next_evicted());

@@ -8,7 +8,7 @@ use super::rotation::{
 };
 use super::scene::{DAEMON_SET, DEPLOYMENT, PodState, ROLLOUT, STATEFUL_SET, Scene, at, plain};
 use crate::history::restart::Method::{Eviction, Marker};
-use crate::history::restart::{Action, Method, RestartRequest, SourceState, Surroundings};
+use crate::history::restart::{Method, RestartAction, RestartRequest, SourceState, Surroundings};
 
 /// What becomes of the workload when it is picked, and when it is named.
 fn actions_in(scene: &Scene, method: Method, surroundings: &Surroundings) -> [&'static str; 2] {
@@ -250,7 +250,7 @@ fn only_a_taint_that_a_person_has_set_is_to_be_removed() {
             ..Surroundings::default()
         };
         let refusal = step_in(&stale(DAEMON_SET, 2), &named(Marker), &surroundings);
-        let Action::Refuse { way_out, .. } = refusal.action else {
+        let RestartAction::Refuse { way_out, .. } = refusal.action else {
             panic!("it was not refused");
         };
         assert!(way_out.unwrap().ends_with(command));
@@ -269,7 +269,7 @@ fn a_held_rollout_is_restarted_and_nothing_advises_to_promote_it() {
         assert_eq!(actions(&web, Marker), ["restart"; 2]);
 
         let refusal = step(&web, &picked(Eviction));
-        let Action::Refuse { way_out, .. } = refusal.action else {
+        let RestartAction::Refuse { way_out, .. } = refusal.action else {
             panic!("it was not refused");
         };
         assert_eq!(way_out.unwrap(), "Run the same command without --evict.");

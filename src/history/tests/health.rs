@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::rotation::{AFTER, BEFORE, CHANGED, crashed, reader, readers, restarted_reader};
 use super::scene::{DEPLOYMENT, STATEFUL_SET, Scene, at};
-use crate::history::Stage::{self, Checking, Ended, Passed, Queued, Rolling, Settling};
-use crate::history::{Assessment, Ending, HealthLog, Snapshot, Tracker};
+use crate::history::TrackerStage::{self, Checking, Ended, Passed, Queued, Rolling, Settling};
+use crate::history::{Assessment, Consistency, Ending, HealthLog, Tracker};
 
 fn second(second: i64) -> Timestamp {
     at(AFTER).parse::<Timestamp>().unwrap() + SignedDuration::from_secs(second)
@@ -35,7 +35,7 @@ fn down(ends: u32) -> Scene {
 struct Watcher(Tracker);
 
 impl Watcher {
-    fn new(stage: Stage, settle: i64) -> Self {
+    fn new(stage: TrackerStage, settle: i64) -> Self {
         let mut tracker = web(json!({})).with_history(Tracker::new);
         tracker.stage = stage;
         let settle = SignedDuration::from_secs(settle);
@@ -46,13 +46,14 @@ impl Watcher {
     fn assess(&mut self, scene: &Scene, time: i64) -> Assessment {
         let assessment = scene.with_history(|history| {
             self.0.see(history, Vec::new(), second(time));
-            self.0.assess(history, Snapshot::Consistent, second(time))
+            self.0
+                .assess(history, Consistency::Consistent, second(time))
         });
         self.0.stage = assessment.stage;
         assessment
     }
 
-    fn stage(&mut self, scene: &Scene, time: i64) -> Stage {
+    fn stage(&mut self, scene: &Scene, time: i64) -> TrackerStage {
         self.assess(scene, time).stage
     }
 }
@@ -109,7 +110,7 @@ fn a_pod_that_loses_its_readiness_takes_a_pass_back() {
 
 #[test]
 fn the_third_end_is_unhealthy_and_names_the_pod_its_exit_code_and_its_logs() {
-    for stage in [Checking, Queued, Stage::Evicting, Rolling, Passed] {
+    for stage in [Checking, Queued, TrackerStage::Evicting, Rolling, Passed] {
         let mut watching = Watcher::new(stage, 10);
         assert!(!matches!(
             watching.stage(&down(2), 5),

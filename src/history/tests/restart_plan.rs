@@ -11,7 +11,7 @@ use super::scene::{
 };
 use crate::history::restart::Method::{Eviction, Marker};
 use crate::history::restart::{OldPods, RestartPlan, RestartRequest, Surroundings};
-use crate::history::{Ending, Index, RolloutStatus, Snapshot};
+use crate::history::{Consistency, Ending, Index, RolloutStatus};
 use crate::workload::Summary;
 
 fn since_the_change() -> RestartRequest {
@@ -36,8 +36,9 @@ fn plan_for(scenes: &[Scene], request: &RestartRequest) -> RestartPlan {
 /// The status of a restart that was planned for the first scene, once the workload has become the second.
 fn status_later(planned: &Scene, request: &RestartRequest, later: &Scene) -> RolloutStatus {
     let goal = step(planned, request).goal;
-    later
-        .with_history(|history| RolloutStatus::of(history, Snapshot::Consistent, &[], &goal, now()))
+    later.with_history(|history| {
+        RolloutStatus::of(history, Consistency::Consistent, &[], &goal, now())
+    })
 }
 
 #[test]

@@ -9,18 +9,18 @@ use super::scene::{
 use crate::history::goal::Goal;
 use crate::history::index::Index;
 use crate::history::observed_restart::ObservedRestart;
-use crate::history::rollout_status::{Ending, RolloutStatus, Snapshot};
+use crate::history::rollout_status::{Consistency, Ending, RolloutStatus};
 use crate::workload::Summary;
 
-fn status(scene: &Scene, snapshot: Snapshot, observed: &[ObservedRestart]) -> RolloutStatus {
+fn status(scene: &Scene, consistency: Consistency, observed: &[ObservedRestart]) -> RolloutStatus {
     scene.with_history(|history| {
-        RolloutStatus::of(history, snapshot, observed, &Goal::default(), now())
+        RolloutStatus::of(history, consistency, observed, &Goal::default(), now())
     })
 }
 
 #[track_caller]
 fn assert_status(scene: &Scene, ending: Option<Ending>, words: &str, case: &str) {
-    let status = status(scene, Snapshot::Consistent, &[]);
+    let status = status(scene, Consistency::Consistent, &[]);
     assert_eq!(status.ending, ending, "{case}: {}", status.message);
     assert!(status.message.contains(words), "{case}: {}", status.message);
 }
@@ -115,9 +115,9 @@ fn what_every_kind_shares() {
             assert_status(&scene, ending, words, &format!("{kind}: {case}"));
         }
         assert_eq!(
-            status(&finished(kind), Snapshot::Stale, &[]).ending,
+            status(&finished(kind), Consistency::Stale, &[]).ending,
             None,
-            "{kind}: a stale snapshot"
+            "{kind}: a stale consistency"
         );
     }
 }
@@ -211,20 +211,24 @@ fn a_restart_that_only_the_wait_has_seen() {
         let under_way = before().revision(restarted("app:1", 5), 5).ready_pod(1, 1);
         let observed = under_way.with_history(ObservedRestart::under_way_in);
 
-        let undone_and_pruned = status(&before().ready_pod(1, 1), Snapshot::Consistent, &observed);
+        let undone_and_pruned = status(
+            &before().ready_pod(1, 1),
+            Consistency::Consistent,
+            &observed,
+        );
         assert_eq!(
             undone_and_pruned.ending,
             Some(Ending::RestartReverted),
             "{kind}"
         );
         assert_eq!(
-            status(&under_way, Snapshot::Consistent, &observed).ending,
+            status(&under_way, Consistency::Consistent, &observed).ending,
             None,
             "{kind}"
         );
         let held = before().revision(restarted("app:1", 5), 5).ready_pod(2, 5);
         assert_eq!(
-            status(&held, Snapshot::Consistent, &observed).ending,
+            status(&held, Consistency::Consistent, &observed).ending,
             Some(Ending::Done),
             "{kind}"
         );
@@ -242,7 +246,7 @@ fn the_pods_in_the_way_are_named_with_the_reason() {
         let why = "Not ready: pod-2 (ImagePullBackOff). Old and still running: pod-0. Still terminating: pod-1.";
         assert_status(&scene, None, why, kind);
         assert_eq!(
-            status(&scene, Snapshot::Consistent, &[]).pods,
+            status(&scene, Consistency::Consistent, &[]).pods,
             ["pod-0", "pod-1", "pod-2"]
         );
     }
@@ -261,7 +265,7 @@ fn a_terminating_pod_of_a_replaced_workload_is_old() {
         };
         let status = RolloutStatus::of(
             &Index::of(&summaries).history_of(workload),
-            Snapshot::Consistent,
+            Consistency::Consistent,
             &[],
             &Goal::default(),
             now(),
@@ -396,7 +400,7 @@ fn an_argo_rollout_goes_by_its_pods() {
     let observed = finished(ROLLOUT)
         .patched(restart(6))
         .with_history(ObservedRestart::under_way_in);
-    let removed_midway = status(&finished(ROLLOUT), Snapshot::Consistent, &observed);
+    let removed_midway = status(&finished(ROLLOUT), Consistency::Consistent, &observed);
     assert_eq!(removed_midway.ending, Some(Ending::RestartReverted));
     assert!(
         removed_midway
@@ -462,7 +466,7 @@ fn a_rollout_with_a_workload_ref_goes_by_that_deployments_template() {
         };
         let status = RolloutStatus::of(
             &Index::of(&summaries).history_of(workload),
-            Snapshot::Consistent,
+            Consistency::Consistent,
             &[],
             &Goal::default(),
             now(),

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::scene::{Scene, at, now, plain};
 use crate::history::restart::{
-    Action, Method, OldPods, RestartPlan, RestartRequest, Step, Surroundings,
+    Method, OldPods, RestartAction, RestartPlan, RestartRequest, Step, Surroundings,
 };
-use crate::history::stale::Change;
+use crate::history::stale::Rotation;
 use crate::workload::markers::RESTARTED_AT;
 use crate::workload::sources::Source;
 
@@ -51,7 +51,7 @@ pub fn crashed(ends: u32, last_start: &str) -> Value {
 
 pub fn picked(method: Method) -> RestartRequest {
     RestartRequest {
-        old_pods: OldPods::Stale(Change::new(vec![db()], at(CHANGED).parse().ok())),
+        old_pods: OldPods::Stale(Rotation::new(vec![db()], at(CHANGED).parse().ok())),
         ..named(method)
     }
 }
@@ -79,11 +79,11 @@ pub fn step(scene: &Scene, request: &RestartRequest) -> Step {
 
 pub fn action_of(step: &Step) -> &'static str {
     match step.action {
-        Action::WriteMarker if step.accepted_hazards.is_empty() => "restart",
-        Action::Evict(_) if step.accepted_hazards.is_empty() => "evict",
-        Action::WriteMarker | Action::Evict(_) => "remark",
-        Action::Follow => "follow",
-        Action::Check => "check",
-        Action::Refuse { .. } => "refuse",
+        RestartAction::WriteMarker if step.accepted_hazards.is_empty() => "restart",
+        RestartAction::Evict(_) if step.accepted_hazards.is_empty() => "evict",
+        RestartAction::WriteMarker | RestartAction::Evict(_) => "remark",
+        RestartAction::Follow => "follow",
+        RestartAction::Check => "check",
+        RestartAction::Refuse { .. } => "refuse",
     }
 }

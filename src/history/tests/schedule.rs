@@ -3,7 +3,9 @@
 use super::rotation::{AFTER, BEFORE, named, picked, readers, stale, step};
 use super::scene::DEPLOYMENT;
 use crate::history::Ending;
-use crate::history::Stage::{self, Checking, Ended, Evicting, Passed, Queued, Rolling, Settling};
+use crate::history::TrackerStage::{
+    self, Checking, Ended, Evicting, Passed, Queued, Rolling, Settling,
+};
 use crate::history::restart::Method::Marker;
 use crate::history::restart::{Schedule, Standing, Step, Turn};
 
@@ -16,7 +18,7 @@ fn stale_readers() -> [Step; 4] {
     [(); 4].map(|()| step(&stale(DEPLOYMENT, 2), &picked(Marker)))
 }
 
-fn standings(steps: &[Step; 4], stages: [Stage; 4]) -> Vec<Standing<'_>> {
+fn standings(steps: &[Step; 4], stages: [TrackerStage; 4]) -> Vec<Standing<'_>> {
     let standing = |(step, stage)| Standing {
         step,
         stage,
@@ -34,7 +36,7 @@ fn begun(schedule: Schedule, standings: &[Standing]) -> Option<Vec<usize>> {
 }
 
 #[track_caller]
-fn assert_begins(steps: &[Step; 4], stages: [Stage; 4], expected: &[usize]) {
+fn assert_begins(steps: &[Step; 4], stages: [TrackerStage; 4], expected: &[usize]) {
     let begun = begun(TWO_AT_ONCE, &standings(steps, stages));
     assert_eq!(begun.as_deref(), Some(expected), "{stages:?}");
 }

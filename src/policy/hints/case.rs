@@ -4,6 +4,7 @@ use crate::policy::attribution::Attribution;
 use crate::policy::offender::Offender;
 use crate::policy::rules::{Loss, Rule};
 use crate::policy::write::Write;
+use crate::workload::kinds::{self, Kind};
 use crate::workload::markers::Location;
 
 pub struct Case<'a> {
@@ -24,7 +25,8 @@ impl Case<'_> {
 
     pub(super) fn is_reloaders_variable_on_a_rollout(&self) -> bool {
         let slot = &self.loss.slot;
-        (self.write.group, self.write.kind) == ("argoproj.io", "Rollout")
+        let kind = kinds::named(self.write.group, self.write.kind);
+        kind.is_some_and(Kind::restarts_by_eviction)
             && slot.location == Location::Env
             && slot.key.starts_with("STAKATER_")
     }

@@ -38,7 +38,7 @@ fn signs(row: &Row) -> String {
 
 fn loss(when: When) -> &'static str {
     match when {
-        When::Deadline => "a deadline",
+        When::ScaleDownDeadline => "a deadline",
         When::Overwritten => "a marker, rewound or blanked",
         When::TemplateAnnotation => "a template annotation",
         When::Field => "a Rollout's `restartAt`",

@@ -77,7 +77,7 @@ fn fits(when: When, case: &Case) -> bool {
     // Nobody can mean to lose a deadline.
     let is_marker = case.rule.may_be_given_up;
     match when {
-        When::Deadline => !is_marker,
+        When::ScaleDownDeadline => !is_marker,
         When::Overwritten => is_marker && case.loss.change != Change::Removed,
         When::TemplateAnnotation => {
             is_marker && case.loss.slot.location == Location::TemplateAnnotation

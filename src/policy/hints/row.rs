@@ -39,7 +39,7 @@ pub enum Sign {
 #[derive(Clone, Copy)]
 pub enum When {
     /// A scale-down deadline was blanked or garbled.
-    Deadline,
+    ScaleDownDeadline,
     /// A marker was rewound or blanked, so the writer has a value of its own for it.
     Overwritten,
     /// A marker in the pod template's annotations was lost.

@@ -6,7 +6,7 @@ use super::row::Sign::{
     AnyOwner, Anyone, ByHand, Diff, Label, Manager, ManagerPrefix, OwnerGroup, ReloadedRollout,
     Undo,
 };
-use super::row::When::{Always, Deadline, Field, Marker, Overwritten, TemplateAnnotation};
+use super::row::When::{Always, Field, Marker, Overwritten, ScaleDownDeadline, TemplateAnnotation};
 use crate::policy::write::RELEASE_MANAGER;
 
 /// Taking a pinned marker out removes the live marker too. A new template supersedes that loss.
@@ -209,13 +209,13 @@ pub static KNOWN_OFFENDERS: &[Row] = &[
             (
                 TemplateAnnotation,
                 "Make the operator merge the pod template's annotations, or use server-side apply. \
-                 Meanwhile restart through the owning resource or, for a Deployment, DaemonSet or StatefulSet, with \
+                 Meanwhile restart through the owning resource or, if it knows the kind, with \
                  `rollout-guard restart --evict`.",
             ),
             (
                 Marker,
                 "Make the operator keep what it did not set, as server-side apply does. \
-                 Meanwhile restart through the owning resource or, for a Deployment, DaemonSet or StatefulSet, with \
+                 Meanwhile restart through the owning resource or, if it knows the kind, with \
                  `rollout-guard restart --evict`.",
             ),
         ],
@@ -225,7 +225,7 @@ pub static KNOWN_OFFENDERS: &[Row] = &[
         signs: &[Anyone],
         fixes: &[
             (
-                Deadline,
+                ScaleDownDeadline,
                 "Write the deadline as an RFC 3339 time, or remove the key. Argo Rollouts 1.7.0 and 1.7.1 blank it: \
                  upgrade to 1.7.2.",
             ),

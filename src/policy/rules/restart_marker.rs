@@ -6,12 +6,13 @@ use std::collections::btree_map::Entry;
 
 use super::rule::{Loss, Rule, Update};
 use crate::policy::effect::Effect;
+use crate::workload::api_kind::is_custom_group;
 use crate::workload::kinds::PodIdentity;
 use crate::workload::markers::{
     AnnotationMap, Change, GuardedValue, HeldMarkers, Location, Markers, Slot, is_hidden,
     is_same_second, marker_change, mask_of, scheduled_change,
 };
-use crate::workload::{Status, Unreadable, kinds};
+use crate::workload::{Unreadable, WorkloadStatus, kinds};
 
 pub static RULE: Rule = Rule {
     name: "restart-marker",
@@ -218,12 +219,6 @@ fn changes_more_than_markers<'a>(
     repaired: &[Slot<'a>],
 ) -> Result<bool, Unreadable> {
     let write = update.write;
-    // Most reverts of a variable leave all else the same to the byte, and need no hashing.
-    if location == Location::Env
-        && old.spec_without_variables(write.old) == new.spec_without_variables(write.new)
-    {
-        return Ok(false);
-    }
     let mask = |held: &HeldMarkers<'a>| {
         let markers = held.values.iter().map(|marker| &marker.slot);
         let mut mask = mask_of(markers.chain(repaired));
@@ -231,7 +226,7 @@ fn changes_more_than_markers<'a>(
         for env in old.env_paths().chain(new.env_paths()) {
             mask.ignore_if_empty(env);
         }
-        if write.is_of_a_custom_resource() {
+        if is_custom_group(write.group) {
             // A typed client adds `resources: {}` and its like to whatever it reads.
             mask.ignore_everything_empty();
         }
@@ -249,7 +244,7 @@ fn changes_more_than_markers<'a>(
 /// Whether the stored workload neither has nor wants a pod. Every pod to come is then a new one.
 fn has_no_pods(update: &Update) -> bool {
     let stored = update.write.old;
-    let Ok(status) = Status::of(stored) else {
+    let Ok(status) = WorkloadStatus::of(stored) else {
         return false;
     };
     let kind = kinds::most_like(update.write.kind);
@@ -263,7 +258,7 @@ fn has_no_pods(update: &Update) -> bool {
 /// Whether the stored status shows no old pod. A status that cannot be read shows nothing.
 fn had_finished(update: &Update) -> bool {
     let stored = update.write.old;
-    let Ok(status) = Status::of(stored) else {
+    let Ok(status) = WorkloadStatus::of(stored) else {
         return false;
     };
     let counts = (kinds::most_like(update.write.kind).count_pods)(&status);

@@ -23,11 +23,11 @@ pub struct Rule {
     pub event_reason: fn(Change) -> &'static str,
     /// Whether a writer can mean to lose the value, as in a rollback. It may then undo, withdraw or release it.
     pub may_be_given_up: bool,
-    pub check: Check,
+    pub check: FindLosses,
 }
 
 /// The slots are those that a repair is about to put back as they were: they no longer count as changed.
-type Check = for<'a> fn(&Update<'a>, &[Slot<'a>]) -> Result<Vec<Loss<'a>>, Unreadable>;
+type FindLosses = for<'a> fn(&Update<'a>, &[Slot<'a>]) -> Result<Vec<Loss<'a>>, Unreadable>;
 
 /// A write with its pod templates opened.
 pub struct Update<'a> {

@@ -2,7 +2,7 @@
 
 use super::rule::{Loss, Rule, Update};
 use crate::policy::effect::Effect;
-use crate::workload::deadline::{self, Deadline};
+use crate::workload::deadline::{self, ScaleDownDeadline};
 use crate::workload::markers::{AnnotationMap, Change, Location, Restoration, Slot};
 use crate::workload::{Json, Unreadable};
 
@@ -45,15 +45,15 @@ fn check_map<'a>(
     }
     let old = map.pick(old, deadline::is_key)?;
     for after in map.pick(new, deadline::is_key)? {
-        let (change, effect) = match Deadline::read(&after.text) {
-            Deadline::At(_) => continue,
-            Deadline::Blank => (Change::Blanked, Effect::ScaleDownStuck),
-            Deadline::Garbled => (Change::Garbled, Effect::ScaleDownEarly),
+        let (change, effect) = match ScaleDownDeadline::read(&after.text) {
+            ScaleDownDeadline::At(_) => continue,
+            ScaleDownDeadline::Blank => (Change::Blanked, Effect::ScaleDownStuck),
+            ScaleDownDeadline::Garbled => (Change::Garbled, Effect::ScaleDownEarly),
         };
         let before = old.iter().find(|before| before.slot == after.slot);
         let restoration = match before {
             Some(before) if before.text == after.text => continue,
-            Some(before) if Deadline::read(&before.text).is_valid() => {
+            Some(before) if ScaleDownDeadline::read(&before.text).is_valid() => {
                 Restoration::Set(after.slot.clone(), before.json)
             }
             _ => Restoration::Drop(after.slot.clone()),

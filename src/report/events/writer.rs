@@ -36,7 +36,7 @@ pub struct EventWriter {
 }
 
 /// A write that did not succeed: what to do about it, and why it failed.
-struct Failure {
+struct WriteFailure {
     outcome: WriteOutcome,
     cause: String,
 }
@@ -119,9 +119,13 @@ impl EventWriter {
         outcome
     }
 
-    async fn send(&self, write: &EventWrite, finding: &Finding) -> Result<WriteOutcome, Failure> {
+    async fn send(
+        &self,
+        write: &EventWrite,
+        finding: &Finding,
+    ) -> Result<WriteOutcome, WriteFailure> {
         let Some(namespace) = resource::namespace(finding) else {
-            return Err(Failure {
+            return Err(WriteFailure {
                 outcome: WriteOutcome::Rejected,
                 cause: "its namespace is no valid name".to_owned(),
             });
@@ -142,7 +146,7 @@ impl EventWriter {
                 "the API server does not answer".to_owned(),
             ),
         };
-        Err(Failure { outcome, cause })
+        Err(WriteFailure { outcome, cause })
     }
 
     async fn create_or_patch(

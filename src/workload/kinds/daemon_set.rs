@@ -3,10 +3,12 @@
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::kind::{Kind, PodCounts, PodIdentity, UpdatePlan};
-use super::rolling_update::{KUBECTL_RESTART, Round, Spec, kubectl_rollout, max_unavailable};
+use super::rolling_update::{
+    KUBECTL_RESTART, Round, WorkloadSpec, kubectl_rollout, max_unavailable,
+};
 use crate::workload::api_kind::{ApiKind, CONTROLLER_REVISION};
 use crate::workload::object::Object;
-use crate::workload::status::Status;
+use crate::workload::status::WorkloadStatus;
 use crate::workload::unreadable::Unreadable;
 
 pub static KIND: Kind = Kind {
@@ -19,6 +21,7 @@ pub static KIND: Kind = Kind {
     pod_identity: PodIdentity::Node,
     count_pods,
     read_plan,
+    stop_first_patch: None,
     restart: KUBECTL_RESTART,
     command: kubectl_rollout,
 };
@@ -26,7 +29,7 @@ pub static KIND: Kind = Kind {
 const DEFAULT_MAX_UNAVAILABLE: IntOrString = IntOrString::Int(1);
 
 /// A DaemonSet has no `replicas`: it counts nodes.
-fn count_pods(status: &Status) -> PodCounts {
+fn count_pods(status: &WorkloadStatus) -> PodCounts {
     PodCounts {
         total: status.desired_number_scheduled,
         updated: status.updated_number_scheduled,
@@ -34,8 +37,8 @@ fn count_pods(status: &Status) -> PodCounts {
     }
 }
 
-fn read_plan(object: &Object, status: &Status) -> Result<UpdatePlan, Unreadable> {
-    let spec = Spec::of(object)?;
+fn read_plan(object: &Object, status: &WorkloadStatus) -> Result<UpdatePlan, Unreadable> {
+    let spec = WorkloadSpec::of(object)?;
     let desired = status.desired_number_scheduled;
     let max_unavailable = spec.rolling_update().and_then(|rolling| {
         max_unavailable(

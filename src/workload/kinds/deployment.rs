@@ -5,11 +5,11 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::kind::{Failure, Kind, MaxUnavailable, PodCounts, PodIdentity, UpdatePlan};
 use super::rolling_update::{
-    KUBECTL_RESTART, RollingUpdate, Round, Spec, kubectl_rollout, max_unavailable, pods_of,
+    KUBECTL_RESTART, RollingUpdate, Round, WorkloadSpec, kubectl_rollout, max_unavailable, pods_of,
 };
 use crate::workload::api_kind::{DEPLOYMENT, REPLICA_SET};
 use crate::workload::object::Object;
-use crate::workload::status::Status;
+use crate::workload::status::WorkloadStatus;
 use crate::workload::unreadable::Unreadable;
 
 pub static KIND: Kind = Kind {
@@ -22,6 +22,7 @@ pub static KIND: Kind = Kind {
     pod_identity: PodIdentity::Nothing,
     count_pods: PodCounts::of_replicas,
     read_plan,
+    stop_first_patch: Some(r#"{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}"#),
     restart: KUBECTL_RESTART,
     command: kubectl_rollout,
 };
@@ -29,8 +30,8 @@ pub static KIND: Kind = Kind {
 /// Of both `maxSurge` and `maxUnavailable`.
 const DEFAULT_SHARE: &str = "25%";
 
-fn read_plan(object: &Object, status: &Status) -> Result<UpdatePlan, Unreadable> {
-    let spec = Spec::of(object)?;
+fn read_plan(object: &Object, status: &WorkloadStatus) -> Result<UpdatePlan, Unreadable> {
+    let spec = WorkloadSpec::of(object)?;
     let desired = spec.replicas();
     let max_unavailable = spec
         .rolling_update()

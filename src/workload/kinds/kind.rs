@@ -9,7 +9,7 @@ use crate::workload::api_kind::ApiKind;
 use crate::workload::markers::Location;
 use crate::workload::object::Object;
 use crate::workload::reference::WorkloadRef;
-use crate::workload::status::Status;
+use crate::workload::status::WorkloadStatus;
 use crate::workload::unreadable::Unreadable;
 
 #[derive(Debug)]
@@ -26,11 +26,13 @@ pub struct Kind {
     pub hash_label: Option<&'static str>,
     pub pod_identity: PodIdentity,
     /// The webhook calls this for any object of a like kind, so it must take any status.
-    pub count_pods: fn(&Status) -> PodCounts,
-    pub read_plan: fn(&Object, &Status) -> Result<UpdatePlan, Unreadable>,
-    pub restart: Restart,
+    pub count_pods: fn(&WorkloadStatus) -> PodCounts,
+    pub read_plan: fn(&Object, &WorkloadStatus) -> Result<UpdatePlan, Unreadable>,
+    pub restart: RestartWrite,
+    /// The patch that makes an old pod stop before its replacement starts, if it has such a strategy.
+    pub stop_first_patch: Option<&'static str>,
     /// What a person types to do this to a workload of the kind.
-    pub command: fn(Command, &WorkloadRef) -> String,
+    pub command: fn(RolloutCommand, &WorkloadRef) -> String,
 }
 
 /// What a pod shares with its replacement.
@@ -44,7 +46,7 @@ pub enum PodIdentity {
 
 /// How the kind's own tool restarts a workload.
 #[derive(Debug)]
-pub struct Restart {
+pub struct RestartWrite {
     pub location: Location,
     pub key: &'static str,
     /// The marker's value for a restart at this time. The same value again would restart nothing.
@@ -56,7 +58,7 @@ pub struct Restart {
 type IsTaken<'a> = &'a dyn Fn(&str) -> bool;
 
 #[derive(Debug, Clone, Copy)]
-pub enum Command {
+pub enum RolloutCommand {
     Restart,
     /// Undoes `spec.paused`.
     Resume,
@@ -135,11 +137,11 @@ pub struct MaxUnavailable {
 
 impl UpdatePlan {
     /// What ends its pause. Promoting a Rollout that waits at no step would skip a step.
-    pub fn unpausing(&self) -> Command {
+    pub fn unpausing(&self) -> RolloutCommand {
         if self.awaits_promotion {
-            Command::Promote
+            RolloutCommand::Promote
         } else {
-            Command::Resume
+            RolloutCommand::Resume
         }
     }
 
@@ -151,7 +153,7 @@ impl UpdatePlan {
 
 impl PodCounts {
     /// For the kinds that have `replicas`.
-    pub fn of_replicas(status: &Status) -> Self {
+    pub fn of_replicas(status: &WorkloadStatus) -> Self {
         Self {
             total: status.replicas,
             updated: status.updated_replicas,
@@ -183,7 +185,7 @@ impl Kind {
             None => (word.as_str(), group),
         };
         let is_its_group = qualifier == group || qualifier == format!("{version}.{group}");
-        is_its_group && [self.short_name, &singular, &format!("{singular}s")].contains(&resource)
+        is_its_group && [self.short_name, &singular, &self.api.plural()].contains(&resource)
     }
 }
 

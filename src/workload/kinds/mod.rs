@@ -7,7 +7,7 @@ mod rolling_update;
 mod rollout;
 mod stateful_set;
 
-pub use kind::{Command, Failure, Kind, PodCounts, PodIdentity, UnreadyPods, UpdatePlan};
+pub use kind::{Failure, Kind, PodCounts, PodIdentity, RolloutCommand, UnreadyPods, UpdatePlan};
 
 use super::object::OwnerReference;
 
@@ -60,4 +60,38 @@ pub fn in_words() -> String {
 pub fn most_like(name: &str) -> &'static Kind {
     let namesake = ALL.iter().copied().find(|kind| kind.api.name == name);
     namesake.unwrap_or(&deployment::KIND)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn the_chart_lists_every_kind() {
+        let rows: Vec<Value> =
+            serde_saphyr::from_str(include_str!("../../../deploy/chart/kinds.yaml")).unwrap();
+        let row = |kind: &&Kind| json!({"group": kind.api.group, "resource": kind.api.plural()});
+        assert_eq!(
+            rows,
+            Vec::from_iter(ALL.iter().map(row)),
+            "deploy/chart/kinds.yaml differs"
+        );
+    }
+
+    #[test]
+    fn the_webhook_guards_what_restarts_each_kind() {
+        let markers = crate::workload::markers::Markers::default();
+        for kind in ALL {
+            let (key, mut fields) = (
+                kind.restart.key,
+                markers.fields_of(kind.api.group, kind.api.name),
+            );
+            assert!(
+                markers.is_annotation(key) || fields.any(|it| it == key),
+                "deploy/chart/markers.yaml lacks {key} of {kind}"
+            );
+        }
+    }
 }

@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::kind::{Command, MaxUnavailable, Restart};
+use super::kind::{MaxUnavailable, RestartWrite, RolloutCommand};
 use crate::workload::json::Json;
 use crate::workload::markers::{Location, RESTARTED_AT};
 use crate::workload::object::Object;
@@ -14,7 +14,7 @@ use crate::workload::unreadable::Unreadable;
 
 pub const DEFAULT_REPLICAS: i64 = 1;
 
-pub const KUBECTL_RESTART: Restart = Restart {
+pub const KUBECTL_RESTART: RestartWrite = RestartWrite {
     location: Location::TemplateAnnotation,
     key: RESTARTED_AT,
     value_at: restart_value,
@@ -30,18 +30,18 @@ fn restart_value(now: Timestamp, is_taken: &dyn Fn(&str) -> bool) -> String {
     }
 }
 
-pub fn kubectl_rollout(command: Command, workload: &WorkloadRef) -> String {
+pub fn kubectl_rollout(command: RolloutCommand, workload: &WorkloadRef) -> String {
     let verb = match command {
-        Command::Restart => "restart",
-        Command::Resume | Command::Promote => "resume",
-        Command::Undo => "undo",
+        RolloutCommand::Restart => "restart",
+        RolloutCommand::Resume | RolloutCommand::Promote => "resume",
+        RolloutCommand::Undo => "undo",
     };
     format!("kubectl rollout {verb} {}", workload.kubectl_arguments())
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Spec {
+pub struct WorkloadSpec {
     replicas: Option<i64>,
     pub paused: Option<bool>,
     pub pod_management_policy: Option<String>,
@@ -71,7 +71,7 @@ pub enum Round {
     Up,
 }
 
-impl Spec {
+impl WorkloadSpec {
     pub fn of(object: &Object) -> Result<Self, Unreadable> {
         object.spec.map_or(Ok(Self::default()), Json::parse_map)
     }

@@ -6,14 +6,16 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::kind::{Command, Failure, Kind, PodCounts, PodIdentity, Restart, UpdatePlan};
+use super::kind::{
+    Failure, Kind, PodCounts, PodIdentity, RestartWrite, RolloutCommand, UpdatePlan,
+};
 use super::rolling_update::{DEFAULT_REPLICAS, at_least_one_pod};
 use crate::workload::api_kind::{ApiKind, REPLICA_SET};
 use crate::workload::json::Json;
 use crate::workload::markers::Location;
 use crate::workload::object::Object;
 use crate::workload::reference::WorkloadRef;
-use crate::workload::status::Status;
+use crate::workload::status::WorkloadStatus;
 use crate::workload::text::shell_word;
 use crate::workload::times::rfc3339;
 use crate::workload::unreadable::Unreadable;
@@ -32,7 +34,8 @@ pub static KIND: Kind = Kind {
     pod_identity: PodIdentity::Nothing,
     count_pods: PodCounts::of_replicas,
     read_plan,
-    restart: Restart {
+    stop_first_patch: None,
+    restart: RestartWrite {
         location: Location::Field,
         key: "spec.restartAt",
         value_at,
@@ -43,11 +46,11 @@ pub static KIND: Kind = Kind {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct ArgoSpec {
     replicas: Option<i64>,
     paused: Option<bool>,
     workload_ref: Option<WorkloadReference>,
-    strategy: Option<Strategy>,
+    strategy: Option<ArgoStrategy>,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +61,7 @@ struct WorkloadReference {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Strategy {
+struct ArgoStrategy {
     canary: Option<Canary>,
     blue_green: Option<BlueGreen>,
 }
@@ -67,11 +70,11 @@ struct Strategy {
 #[serde(rename_all = "camelCase")]
 struct Canary {
     max_unavailable: Option<IntOrString>,
-    steps: Option<Vec<Step>>,
+    steps: Option<Vec<CanaryStep>>,
 }
 
 #[derive(Deserialize)]
-struct Step {
+struct CanaryStep {
     pause: Option<Pause>,
 }
 
@@ -89,7 +92,7 @@ struct BlueGreen {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct RolloutStatus {
+struct ArgoStatus {
     phase: Option<String>,
     message: Option<String>,
     abort: Option<bool>,
@@ -107,11 +110,13 @@ struct PauseCondition {
     reason: String,
 }
 
-fn read_plan(object: &Object, common: &Status) -> Result<UpdatePlan, Unreadable> {
-    let spec: Spec = object.spec.map_or(Ok(Spec::default()), Json::parse_map)?;
-    let status: RolloutStatus = object
+fn read_plan(object: &Object, common: &WorkloadStatus) -> Result<UpdatePlan, Unreadable> {
+    let spec: ArgoSpec = object
+        .spec
+        .map_or(Ok(ArgoSpec::default()), Json::parse_map)?;
+    let status: ArgoStatus = object
         .status
-        .map_or(Ok(RolloutStatus::default()), Json::parse_map)?;
+        .map_or(Ok(ArgoStatus::default()), Json::parse_map)?;
     let is_stable = status.stable_rs.is_some() && status.stable_rs == status.current_pod_hash;
     let is_at_rest = matches!(status.phase.as_deref(), Some("Healthy" | "Paused"));
     let desired = spec.replicas.unwrap_or(DEFAULT_REPLICAS);
@@ -121,8 +126,11 @@ fn read_plan(object: &Object, common: &Status) -> Result<UpdatePlan, Unreadable>
     Ok(UpdatePlan {
         desired,
         // A restart evicts with no surge, even under `maxUnavailable: 0`.
-        pods_down_at_once: at_least_one_pod(strategy.and_then(Strategy::max_unavailable), desired),
-        has_release_gates: strategy.is_some_and(Strategy::has_gates),
+        pods_down_at_once: at_least_one_pod(
+            strategy.and_then(ArgoStrategy::max_unavailable),
+            desired,
+        ),
+        has_release_gates: strategy.is_some_and(ArgoStrategy::has_gates),
         restarted_at: status.restarted_at.as_deref().and_then(rfc3339),
         is_paused,
         awaits_promotion,
@@ -139,7 +147,7 @@ fn read_plan(object: &Object, common: &Status) -> Result<UpdatePlan, Unreadable>
     })
 }
 
-impl Strategy {
+impl ArgoStrategy {
     fn max_unavailable(&self) -> Option<&IntOrString> {
         match &self.canary {
             Some(canary) => canary.max_unavailable.as_ref(),
@@ -164,7 +172,7 @@ fn deployment_name(reference: WorkloadReference) -> Option<String> {
 }
 
 /// A pause with a duration ends by itself, so it is only a slow step.
-fn waits_for_a_person(spec: &Spec, status: &RolloutStatus) -> bool {
+fn waits_for_a_person(spec: &ArgoSpec, status: &ArgoStatus) -> bool {
     let strategy = spec.strategy.as_ref();
     let step_is_timed = || {
         let step = strategy?
@@ -188,7 +196,7 @@ fn waits_for_a_person(spec: &Spec, status: &RolloutStatus) -> bool {
 }
 
 /// `Degraded` covers an abort, a timeout and a spec that the controller refuses.
-fn failure(status: &RolloutStatus, common: &Status) -> Result<Option<Failure>, Unreadable> {
+fn failure(status: &ArgoStatus, common: &WorkloadStatus) -> Result<Option<Failure>, Unreadable> {
     let message = || status.message.clone().unwrap_or_default();
     Ok(if status.abort == Some(true) {
         Some(Failure::Aborted { message: message() })
@@ -210,20 +218,20 @@ fn patch(value: &str) -> Value {
     json!({"spec": {"restartAt": value}})
 }
 
-fn command(command: Command, rollout: &WorkloadRef) -> String {
+fn command(command: RolloutCommand, rollout: &WorkloadRef) -> String {
     let verb = match command {
-        Command::Restart => {
+        RolloutCommand::Restart => {
             return format!(
                 "rollout-guard wait --restart {}",
                 rollout.kubectl_arguments()
             );
         }
-        Command::Resume => {
+        RolloutCommand::Resume => {
             let patch = r#"--type=merge -p '{"spec":{"paused":false}}'"#;
             return format!("kubectl patch {} {patch}", rollout.kubectl_arguments());
         }
-        Command::Promote => "promote",
-        Command::Undo => "undo",
+        RolloutCommand::Promote => "promote",
+        RolloutCommand::Undo => "undo",
     };
     let namespace = match rollout.namespace.as_str() {
         "" => String::new(),

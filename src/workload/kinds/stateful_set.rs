@@ -1,10 +1,10 @@
 //! StatefulSets.
 
 use super::kind::{Kind, PodCounts, PodIdentity, UnreadyPods, UpdatePlan};
-use super::rolling_update::{KUBECTL_RESTART, Spec, at_least_one_pod, kubectl_rollout};
+use super::rolling_update::{KUBECTL_RESTART, WorkloadSpec, at_least_one_pod, kubectl_rollout};
 use crate::workload::api_kind::{ApiKind, CONTROLLER_REVISION};
 use crate::workload::object::Object;
-use crate::workload::status::Status;
+use crate::workload::status::WorkloadStatus;
 use crate::workload::unreadable::Unreadable;
 
 pub static KIND: Kind = Kind {
@@ -17,13 +17,14 @@ pub static KIND: Kind = Kind {
     pod_identity: PodIdentity::Ordinal,
     count_pods: PodCounts::of_replicas,
     read_plan,
+    stop_first_patch: None,
     restart: KUBECTL_RESTART,
     command: kubectl_rollout,
 };
 
 /// It has no `max_unavailable`, because Helm waits for every pod of a StatefulSet.
-fn read_plan(object: &Object, _: &Status) -> Result<UpdatePlan, Unreadable> {
-    let spec = Spec::of(object)?;
+fn read_plan(object: &Object, _: &WorkloadStatus) -> Result<UpdatePlan, Unreadable> {
+    let spec = WorkloadSpec::of(object)?;
     let desired = spec.replicas();
     let rolling = spec.rolling_update().unwrap_or_default();
     let partition = rolling.partition.unwrap_or_default();

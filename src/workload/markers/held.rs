@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::patch::{Insertion, Restoration};
 use super::slot::{AnnotationMap, GuardedValue, Location, Place, Slot, VariablePlace};
 use super::table::Markers;
-use super::variables::Container;
+use super::variables::ContainerEnv;
 use crate::workload::object::Object;
 use crate::workload::pod_template::PodTemplate;
 use crate::workload::unreadable::Unreadable;
@@ -14,7 +14,7 @@ use crate::workload::unreadable::Unreadable;
 pub struct HeldMarkers<'a> {
     /// Blank ones too. A variable is here once for each time that it appears.
     pub values: Vec<GuardedValue<'a>>,
-    containers: Vec<Container<'a>>,
+    containers: Vec<ContainerEnv<'a>>,
     /// The maps that a repair may write to, because what surrounds them is still there.
     writable_maps: Vec<&'a str>,
     has_spec: bool,
@@ -86,19 +86,6 @@ impl<'a> HeldMarkers<'a> {
         places.map(VariablePlace::env_path)
     }
 
-    /// The text of the object's `spec`, with the variables that are markers cut out.
-    pub fn spec_without_variables(&self, object: &Object<'a>) -> Option<String> {
-        let variables = self
-            .values
-            .iter()
-            .filter(|it| it.slot.location == Location::Env);
-        Some(
-            object
-                .spec?
-                .without_items(variables.map(|it| it.json).collect()),
-        )
-    }
-
     /// How to put a marker back as it was, if a patch can. `lost` are its values in the old object, and `present` in this.
     pub fn restoration(
         &self,
@@ -145,7 +132,7 @@ impl<'a> HeldMarkers<'a> {
     }
 
     /// The container of the same name. A schemaless resource may have several, and then the same index decides.
-    fn container_like(&self, place: &VariablePlace) -> Option<&Container<'a>> {
+    fn container_like(&self, place: &VariablePlace) -> Option<&ContainerEnv<'a>> {
         let namesakes = self
             .containers
             .iter()

@@ -12,14 +12,14 @@ use crate::workload::pod_template::PodTemplate;
 use crate::workload::unreadable::Unreadable;
 
 /// The chart builds the API server's filter from the same file.
-static BUILT_IN: LazyLock<Vec<Row>> = LazyLock::new(|| {
+static BUILT_IN: LazyLock<Vec<MarkerRow>> = LazyLock::new(|| {
     serde_saphyr::from_str(include_str!("../../../deploy/chart/markers.yaml"))
         .expect("the table of markers is valid")
 });
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Row {
+struct MarkerRow {
     location: Location,
     key: Pattern,
     #[serde(default)]
@@ -169,7 +169,7 @@ impl Markers {
     }
 }
 
-impl Row {
+impl MarkerRow {
     fn is_field_of(&self, group: &str, kind: &str) -> bool {
         self.location == Location::Field
             && self.group.eq_ignore_ascii_case(group)

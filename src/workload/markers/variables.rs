@@ -13,11 +13,11 @@ use crate::workload::unreadable::{MAX_GUARDED_VALUES, Unreadable};
 #[derive(Debug, Default)]
 pub struct Variables<'a> {
     pub values: Vec<GuardedValue<'a>>,
-    pub containers: Vec<Container<'a>>,
+    pub containers: Vec<ContainerEnv<'a>>,
 }
 
 #[derive(Debug)]
-pub struct Container<'a> {
+pub struct ContainerEnv<'a> {
     /// `containers` or `initContainers`.
     pub list: &'static str,
     pub index: usize,
@@ -104,7 +104,7 @@ impl<'a> Variables<'a> {
         let Ok(Text(name)) = spec.name.map_or(Ok(Text::default()), |name| name.text()) else {
             return;
         };
-        let mut container = Container {
+        let mut container = ContainerEnv {
             list,
             index,
             name,
@@ -129,7 +129,7 @@ impl<'a> Variables<'a> {
 
     fn add_variable(
         &mut self,
-        container: &mut Container<'a>,
+        container: &mut ContainerEnv<'a>,
         position: usize,
         entry: Json<'a>,
         is_marker: impl Fn(&str) -> bool,

@@ -7,9 +7,9 @@ mod status;
 use jiff::Timestamp;
 
 pub use self::needs::PodNeeds;
-use self::spec::Spec;
+use self::spec::PodSpec;
 pub use self::status::EndedContainer;
-use self::status::Status;
+use self::status::PodStatus;
 use super::api_kind::{POD, REPLICA_SET};
 use super::json::Json;
 use super::kinds::{self, Kind, PodIdentity};
@@ -67,13 +67,13 @@ impl Pod {
                 .label(REVISION_HASH)
                 .map(|hash| hash.text().into_owned()),
         };
-        let status: Status = object
+        let status: PodStatus = object
             .status
-            .map_or(Ok(Status::default()), Json::parse_map)?;
+            .map_or(Ok(PodStatus::default()), Json::parse_map)?;
         // The pod of a manifest runs nothing, and no API server has checked its spec.
-        let spec: Spec = match object.spec {
+        let spec: PodSpec = match object.spec {
             Some(spec) if object.is_stored() => spec.parse_map()?,
-            _ => Spec::default(),
+            _ => PodSpec::default(),
         };
         let created = object.created()?;
         let starts = spec.all_containers();

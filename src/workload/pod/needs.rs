@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::{Taint, Toleration};
 
-use super::spec::Spec;
+use super::spec::PodSpec;
 use crate::workload::object::Object;
 use crate::workload::sources::SourceRead;
 use crate::workload::unreadable::Unreadable;
@@ -31,7 +31,7 @@ impl PodNeeds {
         let Some(spec) = workload.at(&["spec", "template", "spec"])? else {
             return Ok(Self::default());
         };
-        let spec: Spec = spec.parse_map()?;
+        let spec: PodSpec = spec.parse_map()?;
         Ok(Self {
             reads: spec.reads(|_, _| None),
             mounts_a_claim: spec.mounts_a_claim(),

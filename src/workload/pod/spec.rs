@@ -10,7 +10,7 @@ use crate::workload::unreadable::Unreadable;
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Spec<'a> {
+pub struct PodSpec<'a> {
     node_name: Option<Text<'a>>,
     pub host_network: Option<bool>,
     tolerations: Option<Json<'a>>,
@@ -111,7 +111,7 @@ fn named<'s, 'a>(
     }
 }
 
-impl<'a> Spec<'a> {
+impl<'a> PodSpec<'a> {
     pub fn node(&self) -> &str {
         or_empty(&self.node_name)
     }

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
-use super::spec::{Container, Role, Spec};
+use super::spec::{Container, PodSpec, Role};
 use crate::workload::json::{Text, or_empty};
 use crate::workload::object::default_if_null;
 
@@ -30,7 +30,7 @@ pub struct Run {
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Status<'a> {
+pub struct PodStatus<'a> {
     phase: Option<Text<'a>>,
     start_time: Option<Timestamp>,
     conditions: Option<Vec<Condition<'a>>>,
@@ -85,7 +85,7 @@ impl EndedContainer {
     }
 }
 
-impl<'a> Status<'a> {
+impl<'a> PodStatus<'a> {
     pub fn is_finished(&self) -> bool {
         matches!(or_empty(&self.phase), "Succeeded" | "Failed")
     }
@@ -158,7 +158,7 @@ impl<'a> Status<'a> {
         run.started_at.or(pod_started)
     }
 
-    pub fn ended_containers(&self, spec: &Spec) -> Vec<EndedContainer> {
+    pub fn ended_containers(&self, spec: &PodSpec) -> Vec<EndedContainer> {
         let containers = spec.all_containers();
         containers
             .filter_map(|(container, role)| self.of(container)?.as_ended(role))

@@ -1,4 +1,4 @@
-//! `helm upgrade` from the released chart, of which tests/released-chart is a copy.
+//! `helm upgrade` from each released chart, of which tests/released has a copy.
 
 use serde_json::{Value, json};
 
@@ -8,16 +8,13 @@ use crate::scene::{LONG_AGO, restarted};
 const RELEASED_VALUES: &str = "--set mode=enforce,failurePolicy=Fail,markers={example.com/bounced},exempt[0].user=nobody \
     --set doctor.enabled=true,alerts.enabled=true,serviceMonitor.enabled=true,networkPolicy.enabled=true";
 
-/// What the image is given. While that stays the same, the new chart can run the released image.
-fn configuration_and_arguments(cluster: &Cluster) -> Value {
+fn configuration(cluster: &Cluster) -> Value {
     let config_map = cluster.api.get(&format!(
         "/api/v1/namespaces/{NAMESPACE}/configmaps/rollout-guard"
     ));
-    let deployment = cluster
-        .workload(NAMESPACE, "Deployment", "rollout-guard")
-        .get();
-    let container = &deployment["spec"]["template"]["spec"]["containers"][0];
-    json!([config_map["data"], container["args"]])
+    let config: Value =
+        serde_saphyr::from_str(config_map["data"]["config.yaml"].as_str().unwrap()).unwrap();
+    json!(["mode", "tolerate", "markers", "exempt"].map(|key| &config[key]))
 }
 
 fn certificate(cluster: &Cluster) -> Value {
@@ -27,31 +24,38 @@ fn certificate(cluster: &Cluster) -> Value {
 
 #[test]
 #[ignore = "needs a control plane"]
-fn an_upgrade_from_the_released_chart_keeps_guarding() {
+fn an_upgrade_from_each_released_chart_keeps_guarding() {
     let cluster = Cluster::without_controllers("");
     for kind in ["ServiceMonitor", "PrometheusRule"] {
         cluster.define("monitoring.coreos.com", "v1", kind);
     }
     let upgrades = [
-        ("same-values", RELEASED_VALUES),
-        ("reused-values", "--reuse-values"),
+        ("chart-1", "same-values", RELEASED_VALUES),
+        ("chart-1", "reused-values", "--reuse-values"),
+        ("chart-2", "second-same-values", RELEASED_VALUES),
+        ("chart-2", "second-reused-values", "--reuse-values"),
         (
+            "chart-1",
             "reused-and-new-values",
             "--reuse-values --set dashboard.enabled=true,scan.enabled=true,commonLabels.team=platform",
         ),
     ];
-    for (name, arguments) in upgrades {
-        let mut install = Install::start_chart(&cluster, "tests/released-chart", RELEASED_VALUES);
+    for (chart, name, arguments) in upgrades {
+        let mut install = Install::start_chart(
+            &cluster,
+            &format!("tests/released/{chart}"),
+            RELEASED_VALUES,
+        );
         cluster.await_probe("", &["in enforce"]);
         let web = restarted(&cluster, "default", name);
-        let before = (configuration_and_arguments(&cluster), certificate(&cluster));
+        let before = (configuration(&cluster), certificate(&cluster));
 
         install.upgrade_to("deploy/chart", arguments);
         install.start_replicas();
 
         cluster.await_probe("", &["in enforce"]);
         assert_eq!(web.set_marker("deployer", Value::Null).code, 403, "{name}");
-        let after = (configuration_and_arguments(&cluster), certificate(&cluster));
+        let after = (configuration(&cluster), certificate(&cluster));
         assert_eq!(after, before, "{name}");
         install.run_job("rollout-guard-doctor").ok();
         cluster
@@ -79,7 +83,8 @@ fn the_upgrade_pages_values_keep_an_enforcing_cluster_as_it_was() {
     let cluster = Cluster::without_controllers("");
     cluster.define("argoproj.io", "v1alpha1", "Rollout");
     cluster.file("as-before.yaml", values);
-    let mut install = Install::start_chart(&cluster, "tests/released-chart", "--set mode=enforce");
+    let mut install =
+        Install::start_chart(&cluster, "tests/released/chart-1", "--set mode=enforce");
 
     let with_env = |env: Value| json!({"spec": {"template": {"spec": {"containers": [{"name": "app", "image": "app:1", "env": env}]}}}});
     let [reloader, kruise, rollout] = [

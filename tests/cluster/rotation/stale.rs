@@ -127,6 +127,23 @@ fn stale_never_passes_what_it_could_not_check() {
             .exits(2)
             .says(&["Secret db", "--since"]);
     }
+    let mut reading_app = reading_db();
+    reading_app["containers"][0]["envFrom"] = json!([{"configMapRef": {"name": "app"}}]);
+    create_running_pod(&cluster, "other", reading_app, Value::Null);
+    next_second();
+    cluster
+        .sh("kubectl create configmap app --from-literal=a=1")
+        .ok();
+    // A stale pod stays a problem beside a gap.
+    cluster.sh("rollout-guard stale -A").exits(1).says(&[
+        "Pod default/other",
+        "Secret db",
+        "--since",
+    ]);
+    cluster
+        .sh("kubectl delete configmap/app pod/other --force")
+        .ok();
+
     cluster.sh("kubectl delete secret db").ok();
     cluster
         .sh("rollout-guard stale -A")

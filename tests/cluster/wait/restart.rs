@@ -17,6 +17,9 @@ fn a_restart_stays_in_its_namespace_and_says_how_far_it_came() {
     cluster
         .sh("rollout-guard wait --restart -n default -f release.json --timeout 1s")
         .fails_with(&["stray in the namespace b", "-n default"]);
+    cluster
+        .sh("rollout-guard wait --restart deploy/web --timeout 0")
+        .fails_with(&["a --timeout other than 0"]);
     assert_eq!([web.marker(), stray.marker()], [Value::Null, Value::Null]);
 
     let agent = cluster.workload("default", "DaemonSet", "agent");

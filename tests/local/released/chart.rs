@@ -9,18 +9,28 @@ fn todays_text(name: &str) -> String {
     std::fs::read_to_string(format!("{ROOT}/deploy/chart/{name}")).unwrap()
 }
 
+const CHARTS: [&str; 2] = ["chart-1", "chart-2"];
+
 #[test]
 fn every_value_keeps_its_default() {
-    let released: Value = serde_saphyr::from_str(&released_text("values.yaml")).unwrap();
     let today: Value = serde_saphyr::from_str(&todays_text("values.yaml")).unwrap();
-    assert_keeps(&released, &today, "values");
+    for chart in CHARTS {
+        let released = serde_saphyr::from_str(&released_text(&format!("{chart}/values.yaml")));
+        assert_keeps(&released.unwrap(), &today, chart);
+    }
 }
 
 #[test]
 fn the_schema_accepts_all_that_it_accepted() {
-    let released: Value = serde_json::from_str(&released_text("values.schema.json")).unwrap();
     let today: Value = serde_json::from_str(&todays_text("values.schema.json")).unwrap();
-    assert_eq!(check_accepts(&released, &today, &today), Ok(()));
+    for chart in CHARTS {
+        let released = released_text(&format!("{chart}/values.schema.json"));
+        let released: Value = serde_json::from_str(&released).unwrap();
+        assert!(
+            released == today || check_accepts(&released, &today, &today) == Ok(()),
+            "{chart}"
+        );
+    }
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! A rollout that someone holds back on purpose.
 
 use super::rollout::Rollout;
-use crate::history::checks::check::{Seen, Severity};
+use crate::history::checks::check::{Observation, Severity};
 
-pub(super) fn held_on_purpose(rollout: &Rollout) -> Option<Seen> {
+pub(super) fn held_on_purpose(rollout: &Rollout) -> Option<Observation> {
     let workload = rollout.history.workload;
     let (plan, arguments) = (&workload.plan, workload.reference.kubectl_arguments());
     let (cause, fix) = if plan.is_paused {

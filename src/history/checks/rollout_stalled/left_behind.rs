@@ -1,12 +1,12 @@
 //! Old pods that stay though their controller has done its part.
 
 use super::rollout::{Rollout, report};
-use crate::history::checks::check::{Scan, Seen, Severity};
+use crate::history::checks::check::{Observation, ScanContext, Severity};
 use crate::history::leftovers::{ORPHANED, fix_for_orphan, pod_arguments, scale_down};
 use crate::workload::{Pod, Revision};
 
 /// A Rollout's status may call a restart finished while an old pod still runs, so this goes by the pods.
-pub(super) fn never_evicted(rollout: &Rollout) -> Option<Seen> {
+pub(super) fn never_evicted(rollout: &Rollout) -> Option<Observation> {
     let history = rollout.history;
     let restart_at = history.restart_at();
     let last_progress = history
@@ -35,7 +35,7 @@ pub(super) fn never_evicted(rollout: &Rollout) -> Option<Seen> {
     Some(report(Severity::Problem, &cause, &left, &fix).since(restart_at))
 }
 
-pub(super) fn stuck_terminating(rollout: &Rollout) -> Option<Seen> {
+pub(super) fn stuck_terminating(rollout: &Rollout) -> Option<Observation> {
     let pods = rollout.history.pods.iter().copied();
     let stuck: Vec<_> = pods
         .filter(|pod| rollout.is_long_past(pod.due_to_end))
@@ -51,7 +51,7 @@ pub(super) fn stuck_terminating(rollout: &Rollout) -> Option<Seen> {
 }
 
 /// Argo Rollouts gives a replaced ReplicaSet a deadline or scales it down. `deadline-broken` has the bad deadlines.
-pub(super) fn kept_with_no_deadline(rollout: &Rollout) -> Option<Seen> {
+pub(super) fn kept_with_no_deadline(rollout: &Rollout) -> Option<Observation> {
     let history = rollout.history;
     let (current, past) = history.revisions.split_last()?;
     let plan = &history.workload.plan;
@@ -70,7 +70,7 @@ pub(super) fn kept_with_no_deadline(rollout: &Rollout) -> Option<Seen> {
 }
 
 /// What `--cascade=orphan` leaves behind, unless a workload with the same selector adopts it.
-pub(super) fn orphaned(revision: &Revision, pods: &[&Pod], _: &Scan) -> Option<Seen> {
+pub(super) fn orphaned(revision: &Revision, pods: &[&Pod], _: &ScanContext) -> Option<Observation> {
     if !revision.is_orphan || revision.wanted_pods == 0 || pods.is_empty() {
         return None;
     }
@@ -85,7 +85,7 @@ pub(super) fn orphaned(revision: &Revision, pods: &[&Pod], _: &Scan) -> Option<S
 }
 
 /// The same for a DaemonSet or a StatefulSet, whose orphans have no ReplicaSet to be reported under.
-pub(super) fn ownerless(rollout: &Rollout) -> Option<Seen> {
+pub(super) fn ownerless(rollout: &Rollout) -> Option<Observation> {
     let orphans = rollout.history.orphans.iter().copied();
     let pods: Vec<_> = orphans.filter(|pod| pod.owner.is_none()).collect();
     let fix = fix_for_orphan(pods.first()?);

@@ -6,7 +6,7 @@ mod rollout;
 mod stuck;
 
 use self::rollout::Rollout;
-use super::check::{Check, Scanned, Seen};
+use super::check::{Check, Observation, Scanned};
 
 pub static CHECK: Check = Check {
     on_workload,
@@ -15,7 +15,7 @@ pub static CHECK: Check = Check {
 };
 
 /// The first cause that holds is the one that is reported.
-const CAUSES: [fn(&Rollout) -> Option<Seen>; 8] = [
+const CAUSES: [fn(&Rollout) -> Option<Observation>; 8] = [
     stuck::failed,
     held::held_on_purpose,
     left_behind::never_evicted,
@@ -26,7 +26,7 @@ const CAUSES: [fn(&Rollout) -> Option<Seen>; 8] = [
     left_behind::ownerless,
 ];
 
-fn on_workload(Scanned { history, scan, .. }: &Scanned) -> Option<Seen> {
+fn on_workload(Scanned { history, scan, .. }: &Scanned) -> Option<Observation> {
     let will_resume = history.workload.resumes_by_itself_at(scan.now).is_some();
     if !history.is_observed() || history.is_breeding_revisions() || will_resume {
         return None;

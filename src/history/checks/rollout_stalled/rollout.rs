@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::history::checks::check::{Scan, Seen, Severity};
+use crate::history::checks::check::{Observation, ScanContext, Severity};
 use crate::history::diagnostics::{Diagnostics, Suspects};
 use crate::history::pod_names::in_words;
 use crate::history::workload_history::WorkloadHistory;
@@ -48,7 +48,7 @@ fn outdated_pods<'a>(history: &WorkloadHistory<'a>) -> Vec<&'a Pod> {
 }
 
 impl<'a> Rollout<'a> {
-    pub fn of(history: &'a WorkloadHistory<'a>, scan: &'a Scan) -> Self {
+    pub fn of(history: &'a WorkloadHistory<'a>, scan: &'a ScanContext) -> Self {
         Self {
             history,
             outdated: outdated_pods(history),
@@ -62,7 +62,7 @@ impl<'a> Rollout<'a> {
     }
 
     /// Reports the outdated pods, if there are any.
-    pub fn stalled(&self, severity: Severity, cause: &str, fix: &str) -> Option<Seen> {
+    pub fn stalled(&self, severity: Severity, cause: &str, fix: &str) -> Option<Observation> {
         if self.outdated.is_empty() {
             return None;
         }
@@ -70,7 +70,7 @@ impl<'a> Rollout<'a> {
     }
 
     /// Reports a rollout that cannot go on. Its old pods may be gone already, but a first rollout never had any.
-    pub fn stuck(&self, cause: String, fix: String) -> Option<Seen> {
+    pub fn stuck(&self, cause: String, fix: String) -> Option<Observation> {
         let history = self.history;
         let (cause, fix) = self.with_diagnosis(cause, fix);
         // A Rollout can fail with no new revision, long after its last release.
@@ -81,7 +81,7 @@ impl<'a> Rollout<'a> {
                 .active_pods()
                 .filter(|pod| !pod.is_ready())
                 .collect();
-            return Some(Seen::problem(format!("{cause} Fix: {fix}")).about(&unready));
+            return Some(Observation::problem(format!("{cause} Fix: {fix}")).about(&unready));
         }
         self.stalled(Severity::Problem, &cause, &fix)
     }
@@ -107,11 +107,11 @@ impl<'a> Rollout<'a> {
     }
 }
 
-pub fn report(severity: Severity, cause: &str, pods: &[&Pod], fix: &str) -> Seen {
+pub fn report(severity: Severity, cause: &str, pods: &[&Pod], fix: &str) -> Observation {
     let message = format!(
         "{cause} That leaves {}: {}. Fix: {fix}",
         count(pods.len(), "old pod"),
         in_words(pods)
     );
-    Seen::new(severity, message).about(pods)
+    Observation::new(severity, message).about(pods)
 }

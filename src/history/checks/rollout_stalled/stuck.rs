@@ -3,13 +3,13 @@
 use jiff::Timestamp;
 
 use super::rollout::Rollout;
-use crate::history::checks::check::Seen;
+use crate::history::checks::check::Observation;
 use crate::history::leftovers::pod_arguments;
 use crate::history::pod_names::with_trouble;
 use crate::history::workload_history::WorkloadHistory;
 use crate::workload::Pod;
 use crate::workload::api_kind::REPLICA_SET;
-use crate::workload::kinds::{Command, Failure};
+use crate::workload::kinds::{Failure, RolloutCommand};
 
 /// A pod with one of these waits for the cluster: for room, a volume or a network.
 const NOT_THE_TEMPLATES_FAULT: [&str; 4] = [
@@ -19,7 +19,7 @@ const NOT_THE_TEMPLATES_FAULT: [&str; 4] = [
     "PodInitializing",
 ];
 
-pub(super) fn failed(rollout: &Rollout) -> Option<Seen> {
+pub(super) fn failed(rollout: &Rollout) -> Option<Observation> {
     let history = rollout.history;
     let workload = history.workload;
     let failure = workload.plan.failure.as_ref()?;
@@ -34,7 +34,7 @@ pub(super) fn failed(rollout: &Rollout) -> Option<Seen> {
         ),
         _ if is_the_templates_fault(history, failure) => format!(
             "mend the template, or go back to the last one: {}",
-            workload.command(Command::Undo)
+            workload.command(RolloutCommand::Undo)
         ),
         _ => where_to_look(rollout),
     };
@@ -56,7 +56,7 @@ fn is_the_templates_fault(history: &WorkloadHistory, failure: &Failure) -> bool 
 }
 
 /// As when a quota has no room for the extra pod of a rolling update, or an admission policy refuses it.
-pub(super) fn cannot_create_pods(rollout: &Rollout) -> Option<Seen> {
+pub(super) fn cannot_create_pods(rollout: &Rollout) -> Option<Observation> {
     let workload = rollout.history.workload;
     let active_pods = rollout.history.active_pods().count() as i64;
     if rollout.outdated.is_empty() && active_pods >= workload.plan.desired {
@@ -74,7 +74,7 @@ pub(super) fn cannot_create_pods(rollout: &Rollout) -> Option<Seen> {
 }
 
 /// Whatever the cause is.
-pub(super) fn no_progress(rollout: &Rollout) -> Option<Seen> {
+pub(super) fn no_progress(rollout: &Rollout) -> Option<Observation> {
     let history = rollout.history;
     let workload = history.workload;
     let is_under_way = !rollout.outdated.is_empty() || workload.is_between_revisions;

@@ -6,7 +6,7 @@ use super::setting::{
     AFTER, BEFORE, CREATED, WRITTEN, db, entry, metadata, parse, pod_json, reader, running, time,
 };
 use crate::history::stale::estimate::Estimate;
-use crate::history::stale::{Change, Owners, StaleWorkload};
+use crate::history::stale::{Owners, Rotation, StaleWorkload};
 use crate::workload::sources::{SourceKind, SourceMetadata};
 
 const SOURCE_VERSION: u64 = 50;
@@ -32,7 +32,7 @@ fn last_updated(mut pod: Value, version: u64, time: &str) -> Value {
 
 /// The first line of `stale secret/db`, and its remarks.
 fn judge(managed_fields: &Value, pods: &[Value]) -> (Value, Vec<String>) {
-    let (mut change, pods) = (Change::new(vec![db()], None), parse(pods));
+    let (mut change, pods) = (Rotation::new(vec![db()], None), parse(pods));
     let source = SourceMetadata {
         version: Some(SOURCE_VERSION),
         ..metadata(CREATED, managed_fields.clone())

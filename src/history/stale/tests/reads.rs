@@ -6,7 +6,7 @@ use super::setting::{
     AFTER, BEFORE, CREATED, WRITTEN, db, entry, first_line, from_db, lines, metadata, parse,
     pod_json, reader, rotation, running, time,
 };
-use crate::history::stale::{Change, Owner, Owners};
+use crate::history::stale::{Owner, Owners, Rotation};
 use crate::workload::{Object, WorkloadRef};
 
 #[test]
@@ -73,7 +73,7 @@ fn each_container_is_judged_by_its_own_start() {
         let pod = pod_json(list, container.clone(), state, json!({}));
         let line = first_line(&rotation(vec![db()]), pod.clone());
         assert_eq!(line["via"][0], via, "{pod}");
-        let by_age = first_line(&Change::new(Vec::new(), Some(time(WRITTEN))), pod.clone());
+        let by_age = first_line(&Rotation::new(Vec::new(), Some(time(WRITTEN))), pod.clone());
         assert_eq!(by_age.is_null(), via.is_null(), "{pod}");
     }
 }
@@ -138,7 +138,7 @@ fn a_whole_volume_is_never_stale_for_a_program_that_reloads_it() {
 #[test]
 fn a_start_in_the_second_of_an_update_is_stale_and_in_that_of_the_creation_is_not() {
     for (created, is_stale) in [(CREATED, true), (WRITTEN, false)] {
-        let mut change = Change::new(vec![db()], None);
+        let mut change = Rotation::new(vec![db()], None);
         let fields = json!([entry(WRITTEN, "f:data")]);
         change.add_source("shop", db(), metadata(created, fields));
         assert_eq!(!first_line(&change, reader(WRITTEN)).is_null(), is_stale);
@@ -151,9 +151,9 @@ fn what_cannot_be_judged_is_named() {
     optional["spec"]["containers"][0]["envFrom"][0]["secretRef"]["optional"] = json!(true);
     let waiting = pod_json("containers", from_db(), json!({"waiting": {}}), json!({}));
     let (nothing, mut cleared, mut elsewhere) = Default::default();
-    Change::add_source(&mut cleared, "shop", db(), metadata(CREATED, Value::Null));
-    Change::add_source(&mut elsewhere, "bank", db(), metadata(CREATED, Value::Null));
-    let given_time = Change::new(vec![db()], Some(time(WRITTEN)));
+    Rotation::add_source(&mut cleared, "shop", db(), metadata(CREATED, Value::Null));
+    Rotation::add_source(&mut elsewhere, "bank", db(), metadata(CREATED, Value::Null));
+    let given_time = Rotation::new(vec![db()], Some(time(WRITTEN)));
     for (change, pod, gap) in [
         (&nothing, reader(BEFORE), Some("is not found")),
         (&elsewhere, reader(BEFORE), Some("is not found")),

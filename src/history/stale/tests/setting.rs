@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::history::stale::{Change, Owners, StaleWorkload};
+use crate::history::stale::{Owners, Rotation, StaleWorkload};
 use crate::workload::markers::Markers;
 use crate::workload::sources::{Source, SourceMetadata};
 use crate::workload::{Object, Pod};
@@ -61,17 +61,17 @@ pub fn entry(time: &str, field: &str) -> Value {
     json!({"time": time, "fieldsV1": {field: {}}})
 }
 
-pub fn rotation(sources: Vec<Source>) -> Change {
-    let mut change = Change::new(sources, None);
+pub fn rotation(sources: Vec<Source>) -> Rotation {
+    let mut change = Rotation::new(sources, None);
     let write = metadata(CREATED, json!([entry(WRITTEN, "f:data")]));
     change.add_source("shop", db(), write);
     change
 }
 
-pub fn lines(change: &Change, pods: &[Value], owners: &Owners) -> Value {
+pub fn lines(change: &Rotation, pods: &[Value], owners: &Owners) -> Value {
     json!(StaleWorkload::find_all(change, &parse(pods), owners))
 }
 
-pub fn first_line(change: &Change, pod: Value) -> Value {
+pub fn first_line(change: &Rotation, pod: Value) -> Value {
     lines(change, &[pod], &Owners::default())[0].clone()
 }

@@ -1,0 +1,86 @@
+//! Lists the findings that the cluster's Events hold.
+
+use super::event::{FindingEvent, UnreadableFinding, query, query_about};
+use super::filter::{EventTarget, Filter, TargetKind};
+use super::recorded_finding::{RecordedFinding, sum_repeats};
+use crate::cluster::events::EventApi;
+use crate::cluster::{Cluster, Error, Query};
+use crate::engine::report::Report;
+use crate::workload::WorkloadRef;
+
+#[derive(Default)]
+pub struct FindingList {
+    /// Oldest first.
+    pub records: Vec<RecordedFinding>,
+    pub unreadable: Vec<UnreadableFinding>,
+}
+
+/// The findings in a namespace or, with none, in all.
+pub async fn list(cluster: &Cluster, namespace: Option<&str>) -> Result<FindingList, Error> {
+    read(cluster, |api| query(api, namespace)).await
+}
+
+/// The findings about one workload.
+pub async fn about(cluster: &Cluster, workload: &WorkloadRef) -> Result<FindingList, Error> {
+    read(cluster, |api| query_about(api, workload)).await
+}
+
+async fn read(cluster: &Cluster, query: impl Fn(&EventApi) -> Query) -> Result<FindingList, Error> {
+    let (mut records, mut unreadable) = (Vec::new(), Vec::new());
+    for event in cluster.list_events(query, FindingEvent::read).await? {
+        match event {
+            Ok(event) => records.extend(event.map(|it| it.record)),
+            Err(error) => unreadable.push(error),
+        }
+    }
+    Ok(FindingList {
+        records: sum_repeats(records),
+        unreadable,
+    })
+}
+
+pub async fn report_on_events(
+    cluster: &Cluster,
+    filter: &Filter<'_>,
+) -> Result<Report<RecordedFinding>, Error> {
+    let FindingList {
+        mut records,
+        unreadable,
+    } = list(cluster, filter.namespace).await?;
+    if records.is_empty() {
+        cluster.ensure_namespace(filter.namespace).await?;
+    }
+    if let Some(namespace) = filter.namespace {
+        for target in filter.targets {
+            if !records.iter().any(|it| target.names(&it.finding.workload)) {
+                ensure_it_exists(cluster, namespace, target).await?;
+            }
+        }
+    }
+    records.retain(|record| filter.keeps(&record.finding.workload, record.last_seen));
+    let mut report = Report::of(records, |record| record.finding.violation);
+    report.gaps.extend(unreadable.into_iter().map(Into::into));
+    if report.results.is_empty() {
+        report.sum_up(format!(
+            "{}. Events expire, by default after an hour.",
+            filter.nothing_found()
+        ));
+    }
+    Ok(report)
+}
+
+/// A mistyped name has no findings, which would pass for good news.
+async fn ensure_it_exists(
+    cluster: &Cluster,
+    namespace: &str,
+    target: &EventTarget,
+) -> Result<(), Error> {
+    let TargetKind::Known(kind) = target.kind else {
+        return Ok(());
+    };
+    match cluster.get_json(kind, Some(namespace), &target.name).await {
+        Err(error) if error.is_not_found() => Err(error),
+        // Reading findings needs no right on workloads.
+        _ => Ok(()),
+    }
+}

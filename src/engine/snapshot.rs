@@ -1,0 +1,129 @@
+//! The workloads, revisions and pods that a job knows at one moment, whether lists, watches or files brought them.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::cluster::{Cluster, Error, Query};
+use crate::history::{Index, WorkloadHistory};
+use crate::workload::api_kind::REPLICA_SET;
+use crate::workload::markers::Markers;
+use crate::workload::{ApiKind, Object, Pod, Summary, Target, Workload, kinds};
+
+#[derive(Default)]
+pub struct Snapshot {
+    /// By id, so that an object that came twice counts once, as it came last.
+    summaries: IndexMap<String, Arc<Summary>>,
+    pub unreadable: Vec<UnreadableObject>,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("cannot read {name}: {cause}")]
+pub struct UnreadableObject {
+    name: String,
+    cause: String,
+    /// A namespace may well hold revisions and pods of some other controller.
+    is_part_of_a_rollout: bool,
+}
+
+/// One object of a snapshot.
+pub type Summarized = Result<Arc<Summary>, UnreadableObject>;
+
+pub fn summarize(kind: ApiKind, object: &Object, markers: &Markers) -> Summarized {
+    Summary::read(kind, object, markers)
+        .map(Arc::new)
+        .map_err(|cause| UnreadableObject {
+            name: format!("{kind} {}/{}", object.namespace(), object.name()),
+            cause: cause.to_string(),
+            is_part_of_a_rollout: is_part_of_a_rollout(kind, object),
+        })
+}
+
+fn is_part_of_a_rollout(kind: ApiKind, object: &Object) -> bool {
+    if kinds::named(kind.group, kind.name).is_some() {
+        return true;
+    }
+    object.controller().is_some_and(|owner| {
+        REPLICA_SET.is_named(owner.group(), &owner.kind) || kinds::of_owner(&owner).is_some()
+    })
+}
+
+impl Snapshot {
+    pub fn add(&mut self, object: Summarized) {
+        match object {
+            Ok(summary) => _ = self.summaries.insert(summary.id().to_owned(), summary),
+            Err(unreadable) => self.unreadable.push(unreadable),
+        }
+    }
+
+    /// Of an object that both have, the other's version counts.
+    pub fn add_all(&mut self, other: Self) {
+        self.summaries.extend(other.summaries);
+        self.unreadable.extend(other.unreadable);
+    }
+
+    /// Adds the objects that the query finds, and shows each to `inspect`.
+    pub async fn list(
+        &mut self,
+        cluster: &Cluster,
+        query: &Query,
+        markers: &Markers,
+        mut inspect: impl FnMut(&Object),
+    ) -> Result<(), Error> {
+        let add = |object: &Object| {
+            inspect(object);
+            self.add(summarize(query.kind, object, markers));
+            Ok(())
+        };
+        cluster.for_each(query, add).await
+    }
+
+    pub fn ensure_rollouts_were_read(&self) -> Result<(), Error> {
+        match self.unreadable.iter().find(|it| it.is_part_of_a_rollout) {
+            Some(unreadable) => Err(Error::Impossible(unreadable.to_string())),
+            None => Ok(()),
+        }
+    }
+
+    pub fn summaries(&self) -> impl Iterator<Item = &Summary> {
+        self.summaries.values().map(Arc::as_ref)
+    }
+
+    pub fn workloads(&self) -> impl Iterator<Item = &Workload> {
+        self.summaries().filter_map(|summary| match summary {
+            Summary::Workload(workload) => Some(&**workload),
+            _ => None,
+        })
+    }
+
+    pub fn into_pods(self) -> impl Iterator<Item = Pod> {
+        let summaries = self.summaries.into_values().map(Arc::unwrap_or_clone);
+        summaries.filter_map(|summary| match summary {
+            Summary::Pod(pod) => Some(*pod),
+            _ => None,
+        })
+    }
+
+    pub fn index(&self) -> Index<'_> {
+        Index::of(self.summaries())
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View(self.index())
+    }
+}
+
+/// A snapshot in which targets are looked up. One that is missing is an error.
+pub struct View<'a>(Index<'a>);
+
+impl<'a> View<'a> {
+    pub fn workload(&self, target: &Target) -> Result<&'a Workload, Error> {
+        self.0
+            .workload(target)
+            .ok_or_else(|| Error::Impossible(target.not_found()))
+    }
+
+    pub fn history_of(&self, target: &Target) -> Result<WorkloadHistory<'a>, Error> {
+        Ok(self.0.history_of(self.workload(target)?))
+    }
+}

@@ -1,0 +1,36 @@
+{{- if .Values.serviceMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+{{ include "rollout-guard.metadata" (list . "rollout-guard" .Values.serviceMonitor.labels) }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: rollout-guard
+  endpoints:
+    - port: admin
+      path: /metrics
+      {{- with .Values.serviceMonitor.interval }}
+      interval: {{ . }}
+      {{- end }}
+{{- end }}
+{{- if .Values.alerts.enabled }}
+{{- $alerts := .Files.Get "alerts.yaml" | fromYaml }}
+{{- $severityOf := .Values.alerts.severityOf | default dict }}
+{{- $names := list }}
+{{- range (first $alerts.groups).rules }}
+{{- $names = append $names .alert }}
+{{- $_ := set .labels "severity" (get $severityOf .alert | default $.Values.alerts.severity | default .labels.severity) }}
+{{- end }}
+{{- range keys $severityOf }}
+{{- if not (has . $names) }}
+{{- fail (printf "alerts.severityOf names %s, which is no alert. The alerts are %s" . (join ", " $names)) }}
+{{- end }}
+{{- end }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+{{ include "rollout-guard.metadata" (list . "rollout-guard" .Values.alerts.labels) }}
+spec:
+  {{- toYaml $alerts | nindent 2 }}
+{{- end }}
