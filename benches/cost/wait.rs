@@ -37,7 +37,12 @@ fn create_finished(cluster: &Cluster, name: &str) {
         let mut pod = manifest["spec"]["template"].clone();
         pod["metadata"]["name"] = json!(format!("{name}-{number}"));
         pod["metadata"]["ownerReferences"] = owned_by(&stored);
-        post("/api/v1/namespaces/default/pods", &pod);
+        let pods = "/api/v1/namespaces/default/pods";
+        post(pods, &pod);
+        let ready = json!({"type": "Ready", "status": "True"});
+        let status = json!({"status": {"phase": "Running", "conditions": [ready]}});
+        let path = format!("{pods}/{name}-{number}/status");
+        cluster.api.send("PATCH", &path, &status).ok();
     }
 }
 
