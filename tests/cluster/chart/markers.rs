@@ -21,9 +21,11 @@ fn configuration(values: &Value) -> Value {
 
 #[test]
 #[ignore = "needs helm"]
-fn the_configuration_has_the_newer_keys_only_when_they_are_used() {
-    let mut expected =
-        json!({"mode": "audit", "tolerate": ["superseded"], "markers": [], "exempt": []});
+fn the_configuration_has_the_values_of_the_same_names() {
+    let mut expected = json!({
+        "mode": "audit", "tolerate": ["superseded"], "markers": [], "exempt": [],
+        "ignoreMarkers": [], "locations": [], "allowOptOut": true,
+    });
     assert_eq!(configuration(&json!({})), expected);
 
     let values = json!({

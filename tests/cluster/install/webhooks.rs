@@ -88,7 +88,7 @@ fn a_namespaces_label_picks_the_mode() {
     );
     cluster
         .sh("rollout-guard doctor -n default")
-        .fails_with(&["no Deployment, DaemonSet or StatefulSet to probe"]);
+        .fails_with(&["no Deployment, DaemonSet, StatefulSet or Rollout to probe"]);
     cluster
         .sh(&format!("rollout-guard doctor -n {NAMESPACE}"))
         .fails_with(&["left out"]);
