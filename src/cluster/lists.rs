@@ -179,7 +179,7 @@ impl Cluster {
 
     /// How many objects there are, for the price of one. The API server cannot tell for a query with a selector.
     pub async fn count(&self, query: &Query) -> Result<Option<u64>, Error> {
-        let page = self.page(&PageRequest::for_objects(query, 1)?).await?;
+        let page = self.smallest_page(query).await?;
         let Page::<Json> { items, metadata } = serde_json::from_str(&page)?;
         let listed = items.unwrap_or_default().len() as u64;
         if metadata.continue_.is_none_or(|token| token.is_empty()) {
