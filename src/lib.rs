@@ -7,6 +7,7 @@ mod cluster;
 mod engine;
 mod history;
 mod input;
+mod monitor;
 mod policy;
 mod report;
 mod server;

@@ -2,11 +2,13 @@
 
 mod check;
 mod connection;
+mod daemon;
 mod diff;
 mod doctor;
 mod durations;
 mod events;
 mod interruption;
+mod monitor;
 mod output;
 mod restart;
 mod scan;
@@ -38,6 +40,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(serve::ServeArgs),
+    Monitor(monitor::MonitorArgs),
     Scan(scan::ScanArgs),
     Wait(wait::WaitArgs),
     Stale(stale::StaleArgs),
@@ -70,6 +73,7 @@ pub fn run() -> ExitCode {
         .unwrap_or_else(|error| error.exit());
     match cli.command {
         Command::Serve(serve) => serve.run(),
+        Command::Monitor(monitor) => monitor.run(),
         Command::Scan(scan) => scan.run(),
         Command::Wait(wait) => wait.run(),
         Command::Stale(stale) => stale.run(),

@@ -1,21 +1,17 @@
 //! `rollout-guard serve`
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Args;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use kube::{Client, Config};
-use tokio::net::TcpListener;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
+use super::daemon::{FLUSH_LOG, bind, start_log};
 use super::output;
 use super::settings::Settings;
 use crate::cluster::{connect, kubeconfig};
@@ -24,9 +20,6 @@ use crate::policy::{Mode, choose};
 use crate::report::Spool;
 use crate::server::{self, Server};
 use crate::tls::{CertDir, SecretKeeper, ServedCertificate};
-
-/// The last step of a stop.
-const FLUSH_LOG: Duration = Duration::from_secs(1);
 
 /// Run the webhook
 ///
@@ -211,33 +204,4 @@ impl ServeArgs {
         };
         Ok(keeper.run().boxed())
     }
-}
-
-/// Sends the log to standard error, through a spool so that a blocked pipe delays no review.
-fn start_log(level: LevelFilter) -> Spool {
-    let log = Spool::start(std::io::stderr(), Default::default());
-    let writer = log.clone();
-    let lines = tracing_subscriber::fmt::layer()
-        .with_target(false)
-        .with_writer(move || writer.clone());
-    tracing_subscriber::registry()
-        .with(lines)
-        .with(Targets::new().with_target("rollout_guard", level))
-        .init();
-    log
-}
-
-async fn bind(address: &str) -> Result<TcpListener> {
-    let bound = match address.strip_prefix(':').and_then(|port| port.parse().ok()) {
-        // `:8443` is every interface, as in Go: dual-stack where the machine has IPv6, else IPv4.
-        Some(port) => {
-            let every_interface = [
-                SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)),
-                SocketAddr::from((Ipv4Addr::UNSPECIFIED, port)),
-            ];
-            TcpListener::bind(&every_interface[..]).await
-        }
-        None => TcpListener::bind(address).await,
-    };
-    bound.with_context(|| format!("cannot listen on {address}"))
 }

@@ -10,9 +10,9 @@ use super::output::{Entry, LiveOutput, ResultOutput, Tone};
 use crate::engine::Since;
 use crate::engine::survey::Survey;
 use crate::history::checks::Severity;
-use crate::history::stale::{StaleWorkload, way_past_an_old_copy};
+use crate::history::stale::StaleWorkload;
 use crate::workload::sources::Source;
-use crate::workload::text::{shell_word, some_names};
+use crate::workload::text::some_names;
 
 /// List the pods that started before a Secret or ConfigMap that they read was last written
 ///
@@ -49,7 +49,7 @@ impl StaleArgs {
 
 fn entry(line: &StaleWorkload, since: Option<Timestamp>) -> Entry {
     let (tone, fix) = match line.severity {
-        Severity::Problem => (Tone::Bad, fix(line, since)),
+        Severity::Problem => (Tone::Bad, line.fix(since)),
         Severity::Info => (Tone::Neutral, None),
     };
     Entry::new(line, tone, line.severity.into(), line.workload)
@@ -57,28 +57,4 @@ fn entry(line: &StaleWorkload, since: Option<Timestamp>) -> Entry {
         .line(&line.message)
         .line(format!("Pods: {}", some_names(&line.pods)))
         .fix(fix.as_deref())
-}
-
-/// What replaces the line's pods, unless nothing here can.
-fn fix(line: &StaleWorkload, since: Option<Timestamp>) -> Option<String> {
-    if line.outlasts_a_restart {
-        return line.source.map(way_past_an_old_copy);
-    }
-    if line.restartable.is_empty() {
-        return None;
-    }
-    let targets: Vec<_> = match line.source {
-        Some(source) => vec![shell_word(&source.kubectl_name())],
-        None => line
-            .restartable
-            .iter()
-            .map(|it| shell_word(&it.kubectl_name()))
-            .collect(),
-    };
-    let namespace = shell_word(&line.workload.namespace);
-    let command = format!("rollout-guard restart {} -n {namespace}", targets.join(" "));
-    Some(match since {
-        Some(since) => format!("{command} --since {since}"),
-        None => command,
-    })
 }

@@ -130,6 +130,21 @@ impl Cluster {
         )?)
     }
 
+    /// A page of a Service, through the API server's proxy. `service` is `NAME:PORT`. It is asked for once.
+    pub async fn get_through_proxy(
+        &self,
+        namespace: &str,
+        service: &str,
+        path: &str,
+    ) -> Result<String, Error> {
+        let namespace = checked(namespace)?;
+        let url = format!("/api/v1/namespaces/{namespace}/services/{service}/proxy{path}");
+        let request = hyper::Request::get(url).body(Vec::new());
+        let request = request.map_err(|error| Error::Impossible(error.to_string()))?;
+        self.within_time(self.transport.plain_client().request_text(request))
+            .await
+    }
+
     /// Sends a JSON merge patch.
     pub async fn patch(
         &self,

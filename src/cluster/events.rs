@@ -7,7 +7,7 @@ use crate::workload::ApiKind;
 
 /// Both APIs show the same Events, under other field names, and RBAC grants each on its own.
 pub struct EventApi {
-    pub(super) kind: ApiKind,
+    pub kind: ApiKind,
     pub controller_field: &'static str,
     pub subject_uid_field: &'static str,
 }

@@ -64,6 +64,10 @@ impl Transport {
         self.server.lock().clock_skew.estimate()
     }
 
+    pub fn plain_client(&self) -> &Client {
+        &self.client
+    }
+
     /// A client that repeats a request which is answered with 429, 503 or 504.
     pub fn retrying_client(self: Arc<Self>) -> Client {
         let namespace = self.client.default_namespace().to_owned();

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::event::Event;
+use super::event::{Event, MONITOR_CONTROLLER};
+use crate::cluster::events::EventApi;
 use crate::cluster::{Cluster, Query};
 use crate::history::{Diagnostics, Warning};
 use crate::policy::EVENT_CONTROLLER;
@@ -30,10 +31,7 @@ pub async fn read(
     nodes: &BTreeSet<&str>,
 ) -> Diagnostics {
     let mut diagnostics = Diagnostics::default();
-    let warnings = cluster.list_events(
-        |api| api.query(namespace, "type=Warning".to_owned()),
-        warning_in,
-    );
+    let warnings = cluster.list_events(|api| warnings_query(api, namespace), warning_in);
     for (uid, warning) in warnings.await.into_iter().flatten().flatten() {
         diagnostics.warnings.entry(uid).or_default().push(warning);
     }
@@ -57,6 +55,10 @@ pub async fn read(
     diagnostics
 }
 
+pub fn warnings_query(api: &EventApi, namespace: Option<&str>) -> Query {
+    api.query(namespace, "type=Warning".to_owned())
+}
+
 pub fn add_event(diagnostics: &mut Diagnostics, json: &str) {
     if let Some((uid, warning)) = warning_in(json) {
         diagnostics.warnings.entry(uid).or_default().push(warning);
@@ -64,17 +66,24 @@ pub fn add_event(diagnostics: &mut Diagnostics, json: &str) {
 }
 
 pub fn add_node(diagnostics: &mut Diagnostics, node: &Object) {
+    diagnostics
+        .nodes
+        .insert(node.name().to_owned(), is_ready(node));
+}
+
+pub fn is_ready(node: &Object) -> bool {
     let conditions = node.at(&["status", "conditions"]).ok().flatten();
     let conditions: Option<Vec<Condition>> = conditions.and_then(|it| Json::parse(it).ok());
     let is_unready = |it: &Condition| it.r#type == "Ready" && it.status != "True";
-    let is_ready = !conditions.iter().flatten().any(is_unready);
-    diagnostics.nodes.insert(node.name().to_owned(), is_ready);
+    !conditions.iter().flatten().any(is_unready)
 }
 
 /// With the uid of the object that it is about. The guard's own Events are no cause of a stall.
-fn warning_in(json: &str) -> Option<(String, Warning)> {
+pub fn warning_in(json: &str) -> Option<(String, Warning)> {
     let event = Event::read(json)?;
-    if !event.is_a_warning()? || event.reporting_component == EVENT_CONTROLLER {
+    let is_ours =
+        [EVENT_CONTROLLER, MONITOR_CONTROLLER].contains(&event.reporting_component.as_str());
+    if !event.is_a_warning()? || is_ours {
         return None;
     }
     let message = event.message.trim_end().trim_end_matches('.');

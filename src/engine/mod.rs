@@ -19,9 +19,11 @@ mod since;
 mod snapshot;
 mod source_content;
 pub mod survey;
+pub mod watched;
 mod workload_result;
 
 pub use deadline::Deadline;
+pub use event::MONITOR_CONTROLLER;
 pub use progress::{Progress, Tell};
 pub use report::{Located, Report};
 pub use since::Since;

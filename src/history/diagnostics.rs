@@ -19,6 +19,7 @@ pub struct Diagnostics {
     pub nodes: HashMap<String, bool>,
 }
 
+#[derive(Clone)]
 pub struct Warning {
     pub reason: String,
     pub message: String,

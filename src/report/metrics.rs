@@ -14,6 +14,9 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr, VariantNames};
 use super::bounded_label::BoundedLabel;
 use crate::policy::{Action, Effect, Finding};
 
+/// The content type of `/metrics`.
+pub const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
 /// The `manager` label of a finding that has no evidence of who wrote.
 const UNKNOWN_MANAGER: &str = "unknown";
 /// The other actions excuse a write, so no violation has them.

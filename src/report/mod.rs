@@ -7,6 +7,6 @@ mod reporter;
 mod spool;
 
 pub use events::{EventRecorder, EventWriter};
-pub use metrics::{Metrics, ReviewOutcome};
+pub use metrics::{Metrics, OPEN_METRICS, ReviewOutcome};
 pub use reporter::Reporter;
 pub use spool::Spool;

@@ -10,10 +10,8 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 
 use super::shutdown::Shutdown;
-use crate::report::Metrics;
+use crate::report::{Metrics, OPEN_METRICS};
 use crate::tls::ServedCertificate;
-
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 #[derive(Clone)]
 struct Admin {

@@ -9,10 +9,11 @@ mod shutdown;
 mod supervisor;
 mod webhook;
 
-pub use lifecycle::{Server, runtime};
-pub use shutdown::stop_signals;
 #[cfg(feature = "workbench")]
-pub use {body::BodyBudget, listener::Listener, shutdown::Shutdown};
+pub use body::BodyBudget;
+pub use lifecycle::{Server, runtime};
+pub use listener::Listener;
+pub use shutdown::{Shutdown, stop_signals};
 
 #[cfg(test)]
 mod tests;

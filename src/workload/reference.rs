@@ -9,6 +9,9 @@ use super::api_kind::ApiKind;
 use super::object::Object;
 use super::text::shell_word;
 
+/// Leaves room for the Event's id within the 253 characters of an object's name.
+const MAX_CHARS_IN_EVENT_NAME: usize = 200;
+
 /// This is part of a stored format: fields may be added, never changed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,6 +57,23 @@ impl WorkloadRef {
             None | Some(("apps", _)) => format!("{kind}/{}", self.name),
             Some((group, _)) => format!("{kind}.{group}/{}", self.name),
         }
+    }
+
+    /// The workload's name, reduced to what any object's name may hold, and the Event's id.
+    pub fn event_name(&self, event_id: u64) -> String {
+        let mut stem = String::new();
+        for c in self.name.chars().take(MAX_CHARS_IN_EVENT_NAME) {
+            if c.is_ascii_alphanumeric() {
+                stem.push(c.to_ascii_lowercase());
+            } else {
+                stem.push('-');
+            }
+        }
+        let stem = match stem.trim_matches('-') {
+            "" => "workload",
+            trimmed => trimmed,
+        };
+        format!("{stem}.{event_id:016x}")
     }
 
     /// The words that pick this workload in a shell command.

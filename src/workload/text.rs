@@ -94,6 +94,10 @@ pub fn shell_word(text: &str) -> String {
         .into_owned()
 }
 
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// `1 pod`, `2 pods`.
 pub fn count(number: impl std::fmt::Display, noun: &str) -> String {
     let number = number.to_string();

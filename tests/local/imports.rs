@@ -9,7 +9,7 @@ use syn::visit::Visit;
 use crate::harness::ROOT;
 
 /// Each folder, and the others that it may use.
-const LAYERS: [(&str, &[&str]); 12] = [
+const LAYERS: [(&str, &[&str]); 13] = [
     ("workload", &[]),
     ("policy", &["workload"]),
     ("history", &["workload"]),
@@ -36,10 +36,16 @@ const LAYERS: [(&str, &[&str]); 12] = [
         &["workload", "policy", "admission", "report", "tls"],
     ),
     (
+        "monitor",
+        &[
+            "workload", "policy", "history", "cluster", "engine", "report",
+        ],
+    ),
+    (
         "cli",
         &[
             "workload", "policy", "history", "cluster", "input", "engine", "report", "tls",
-            "server",
+            "server", "monitor",
         ],
     ),
 ];
@@ -193,7 +199,7 @@ fn no_command_imports_another() {
             |item: &syn::Item| matches!(item, syn::Item::Impl(it) if it.items.iter().any(is_run));
         module.len() == 2 && module[0] == "cli" && files[module].items.iter().any(has_run)
     };
-    assert_eq!(files.keys().filter(|it| is_a_command(it)).count(), 9);
+    assert_eq!(files.keys().filter(|it| is_a_command(it)).count(), 10);
     for (module, imported) in imports.iter().filter(|(module, _)| **module != ["cli"]) {
         let commands: Vec<_> = imported.iter().filter(|it| is_a_command(it)).collect();
         assert!(commands.is_empty(), "{module:?} imports {commands:?}");
@@ -216,7 +222,7 @@ fn the_jobs_know_nothing_of_flags_terminals_or_signals() {
         "exit",
     ];
     let folders = [
-        "engine", "input", "apply", "cluster", "history", "policy", "workload",
+        "monitor", "engine", "input", "apply", "cluster", "history", "policy", "workload",
     ];
     for (module, file) in source_files() {
         if !folders.contains(&module[0].as_str()) {

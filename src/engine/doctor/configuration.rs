@@ -26,6 +26,8 @@ const KINDS: [(Stage, ApiKind); 2] = [
 ];
 /// The chart names the Secret with the certificate here.
 const SECRET_ANNOTATION: &str = "rollout-guard.dev/cert-secret";
+/// The chart sets this when it installs the monitor, so a monitor that has been deleted is missed.
+const MONITOR_ANNOTATION: &str = "rollout-guard.dev/monitor";
 
 /// What a validating and a mutating webhook configuration have in common.
 #[derive(Default, Deserialize)]
@@ -65,6 +67,7 @@ impl InstalledWebhook {
 pub struct Install {
     pub webhooks: Vec<InstalledWebhook>,
     pub certificate_secret: Option<String>,
+    pub has_a_monitor: bool,
 }
 
 impl Install {
@@ -88,8 +91,9 @@ impl Install {
                 number => DoctorCheck::Configuration
                     .ok(format!("The {kind} {name} has {}.", count(number, "webhook"))),
             });
+            let mut annotations = metadata.annotations.unwrap_or_default();
+            install.has_a_monitor |= annotations.contains_key(MONITOR_ANNOTATION);
             if install.certificate_secret.is_none() {
-                let mut annotations = metadata.annotations.unwrap_or_default();
                 install.certificate_secret = annotations.remove(SECRET_ANNOTATION);
             }
             for spec in webhooks {
@@ -113,13 +117,18 @@ impl Install {
         Selector::try_from(webhook.spec.object_selector.clone()).unwrap_or_default()
     }
 
-    /// The command that shows why the replicas do not answer.
-    pub fn logs_command(&self) -> String {
+    /// The namespace that the chart is installed in.
+    pub fn namespace(&self) -> &str {
         let service = self
             .webhooks
             .iter()
             .find_map(|webhook| webhook.spec.client_config.service.as_ref());
-        let namespace = shell_word(service.map_or("rollout-guard", |service| &service.namespace));
+        service.map_or("rollout-guard", |service| &service.namespace)
+    }
+
+    /// The command that shows why the replicas do not answer.
+    pub fn logs_command(&self) -> String {
+        let namespace = shell_word(self.namespace());
         format!("kubectl logs -n {namespace} -l app.kubernetes.io/name=rollout-guard --prefix")
     }
 }

@@ -13,6 +13,7 @@ pub enum DoctorCheck {
     Resources,
     Namespace,
     Probe,
+    Monitor,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::IntoStaticStr)]

@@ -3,6 +3,7 @@
 mod certificate;
 mod configuration;
 mod diagnosis;
+mod monitor;
 mod namespaces;
 mod probe;
 mod resources;
@@ -49,6 +50,9 @@ impl Examination<'_> {
         }
         diagnoses.push(certificate::check(self.cluster, &install).await?);
         diagnoses.extend(resources::check(self.cluster, &install).await);
+        if install.has_a_monitor {
+            diagnoses.push(monitor::check(self.cluster, install.namespace()).await);
+        }
         let namespaces = self.read_namespaces().await?;
         diagnoses.extend(namespaces::check(&install, &namespaces));
         self.probe_each_mode(&install, &namespaces, diagnoses)

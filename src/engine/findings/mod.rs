@@ -9,7 +9,7 @@ pub mod summary;
 mod tally;
 mod watch;
 
-pub use self::event::FindingEvent;
+pub use self::event::{FindingEvent, query};
 pub use self::filter::{EventTarget, Filter};
 pub use self::from_events::{about, list, report_on_events};
 pub use self::from_logs::report_on_logs;

@@ -7,7 +7,7 @@ use futures::StreamExt;
 use super::event::{FindingEvent, UnreadableFinding, query};
 use super::recorded_finding::{RecordedFinding, sum_repeats};
 use crate::cluster::events::{CORE_API, EVENTS_API};
-use crate::cluster::{Changes, Cluster, Error, Store};
+use crate::cluster::{Changes, Cluster, Error, Pace, Store};
 use crate::engine::progress::{Progress, Tell};
 
 type Watch = (
@@ -28,7 +28,13 @@ pub struct FindingWatch {
 impl FindingWatch {
     /// The watch would wait for ever for a cluster or a namespace that is not there, so list the Events first.
     pub fn new(cluster: &Cluster, namespace: Option<&str>) -> Self {
-        let watch = |api| cluster.watch(&query(api, namespace), FindingEvent::read);
+        let watch = |api| {
+            cluster.watch(
+                &query(api, namespace),
+                Pace::OF_A_COMMAND,
+                FindingEvent::read,
+            )
+        };
         Self {
             watch: watch(&CORE_API),
             fallback: Some(watch(&EVENTS_API)),

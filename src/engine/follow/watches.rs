@@ -7,7 +7,7 @@ use futures::StreamExt;
 use futures::stream::SelectAll;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::cluster::{Changes, Cluster, Error, Query, Store};
+use crate::cluster::{Changes, Cluster, Error, Pace, Query, Store};
 use crate::engine::snapshot::{Snapshot, Summarized, View, summarize};
 use crate::workload::Object;
 use crate::workload::markers::Markers;
@@ -37,7 +37,7 @@ impl Watches {
             let (kind, markers) = (query.kind, markers.clone());
             let keep =
                 move |json: &str| Some(summarize(kind, &Object::parse(json).ok()?, &markers));
-            let (store, changes) = cluster.watch(&query, keep);
+            let (store, changes) = cluster.watch(&query, Pace::OF_A_COMMAND, keep);
             watches.stores.push(store);
             watches.changes.push(changes);
         }
@@ -86,6 +86,7 @@ mod tests {
     use futures::stream;
 
     use super::*;
+    use crate::cluster::Changed;
 
     #[tokio::test(start_paused = true)]
     async fn one_call_takes_the_whole_backlog_of_a_watch() {
@@ -93,7 +94,7 @@ mod tests {
         let backlog = stream::iter(0..100).then(async |_| {
             tokio::task::yield_now().await;
             TAKEN.fetch_add(1, Relaxed);
-            Ok(())
+            Ok(Changed::Everything)
         });
         let mut watches = Watches::default();
         watches

@@ -1,7 +1,8 @@
-//! Runs the checks on a cluster or on files.
+//! Runs the checks on a cluster, on files or on what watches have brought.
 
 mod from_cluster;
 mod from_files;
+mod from_watches;
 mod inventory;
 mod policy_report;
 
@@ -14,6 +15,7 @@ use jiff::Timestamp;
 use self::inventory::Inventory;
 use super::progress::Tell;
 use super::report::{Located, Report};
+use super::watched::WatchedObject;
 use crate::cluster::Session;
 use crate::history::checks::{self, CheckResult, ScanContext, Severity};
 use crate::input::FileNames;
@@ -92,6 +94,14 @@ impl Scanner<'_> {
             inventory.gaps.push(gap.context(files.clone()));
         }
         Ok(self.check(inventory, picked.as_ref(), Timestamp::now()))
+    }
+
+    pub fn scan_watched<'w>(
+        &self,
+        objects: impl Iterator<Item = &'w WatchedObject>,
+        now: Timestamp,
+    ) -> ScanReport {
+        self.check(from_watches::gather(objects), None, now)
     }
 
     /// The ids of the workloads that the targets name, if there are any. `place` is where they were looked for.

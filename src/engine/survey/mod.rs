@@ -2,8 +2,9 @@
 
 mod old_copies;
 mod owners;
+mod records;
 mod sources;
-mod versions;
+pub mod versions;
 
 use std::collections::HashSet;
 
@@ -41,9 +42,10 @@ impl Survey {
         tell: &mut Tell<'_>,
     ) -> Result<Self> {
         let mut change = Rotation::new(sources.to_vec(), since);
+        let mut remarks = Vec::new();
         let (pods, unreadable) = tokio::try_join!(
             list_pods(session, tell),
-            sources::read(session, &mut change)
+            sources::read(session, &mut change, &mut remarks)
         )?;
         for source in unreadable {
             let is_read = |pod: &Pod| pod.reads.iter().any(|read| read.source == source);
@@ -59,7 +61,7 @@ impl Survey {
             pods,
             owners: Owners::default(),
             has_read_owners: false,
-            remarks: Vec::new(),
+            remarks,
         };
         survey.compare_versions(session).await?;
         old_copies::find(
@@ -91,7 +93,7 @@ impl Survey {
             let Some(newest) = self.change.newest_version(kind) else {
                 continue;
             };
-            if versions::are_shared(session, kind, newest).await? {
+            if versions::are_shared(&session.cluster, session.scope(), kind, newest).await? {
                 self.change.compare_versions(kind, &self.pods);
             } else {
                 self.remarks.push(format!(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cluster::{Error, Query, Session};
 use crate::engine::source_content::SourceContent;
-use crate::history::stale::{OldCopies, PastTemplate, Pasts, Rotation};
+use crate::history::stale::{OldCopies, Pasts, Rotation, TemplateSources};
 use crate::workload::markers::Markers;
 use crate::workload::sources::Source;
 use crate::workload::{ApiKind, Object, Pod, Summary};
@@ -18,15 +18,7 @@ pub async fn find(
     pods: &[Pod],
     remarks: &mut Vec<String>,
 ) -> Result<(), Error> {
-    let mut readers = Readers::new();
-    for pod in pods {
-        for (read, known) in change.running_reads(pod) {
-            if known.is_some_and(|known| known.metadata().sets_immutable) {
-                let key = (pod.namespace(), &read.source);
-                readers.entry(key).or_default().push(pod);
-            }
-        }
-    }
+    let readers = change.readers_of_immutable_sources(pods);
     let pasts = read_pasts(session, &readers, remarks).await?;
     for ((namespace, source), pods) in readers {
         let Some(known) = change.source_mut(namespace, source) else {
@@ -81,7 +73,7 @@ fn add(pasts: &mut Pasts, kind: ApiKind, object: &Object, markers: &Markers) -> 
     match Summary::read(kind, object, markers) {
         Ok(Summary::Workload(workload)) => pasts.add_workload(*workload),
         Ok(Summary::Revision(revision)) if revision.made_by.is_some() => {
-            pasts.add_template(PastTemplate::of(*revision, object)?);
+            pasts.add_template(*revision, TemplateSources::of(object)?);
         }
         _ => {}
     }

@@ -1,14 +1,19 @@
-//! Reads the metadata of the sources that a survey is about.
+//! Reads the metadata and the records of the sources that a survey is about.
 
 use anyhow::{Context, Result, bail};
 
+use super::records;
 use crate::cluster::{Error, Query, Session};
 use crate::history::stale::Rotation;
 use crate::workload::Object;
 use crate::workload::sources::{Source, SourceKind, SourceMetadata};
 
 /// Adds the sources to the change. It returns the named sources that the user may not read, and need not.
-pub async fn read(session: &Session, change: &mut Rotation) -> Result<Vec<Source>> {
+pub async fn read(
+    session: &Session,
+    change: &mut Rotation,
+    remarks: &mut Vec<String>,
+) -> Result<Vec<Source>> {
     const WAY_OUT: &str = "cannot tell when a source was written (--since needs no right on it)";
     if change.is_sweep() {
         for kind in SourceKind::ALL {
@@ -20,14 +25,21 @@ pub async fn read(session: &Session, change: &mut Rotation) -> Result<Vec<Source
             }
         }
     }
-    let mut unreadable = Vec::new();
+    let (mut unreadable, mut missing) = (Vec::new(), Vec::new());
     for source in change.sources.clone() {
         match read_named(session, &source, change).await {
             Ok(Presence::Exists) => {}
-            Ok(Presence::Missing) => bail!("{source} is not found in {}", session.place()),
+            Ok(Presence::Missing) => missing.push(source),
             Err(error) if !error.is_forbidden() => return Err(error.into()),
             Err(_) if change.since.is_some() => unreadable.push(source),
             Err(error) => return Err(error).context(WAY_OUT),
+        }
+    }
+    if change.since.is_none() || !missing.is_empty() {
+        let recorded = records::read(session, change, remarks).await?;
+        // A record shows that the name is right, and that the source was deleted.
+        if let Some(source) = missing.iter().find(|it| !recorded.contains(it)) {
+            bail!("{source} is not found in {}", session.place());
         }
     }
     Ok(unreadable)

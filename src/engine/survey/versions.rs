@@ -1,16 +1,21 @@
 //! Whether sources and pods take their `resourceVersion` from one counter. With one etcd they do, but the API does not promise it.
 
-use crate::cluster::{Error, Query, Session};
+use crate::cluster::{Cluster, Error, Query};
 use crate::workload::api_kind::POD;
 use crate::workload::sources::SourceKind;
 
 /// They do if a list of sources, taken between two lists of pods, has a version between theirs.
 ///
 /// `newest` is the highest version among the sources that were read. It stands in for an account that may not list them.
-pub async fn are_shared(session: &Session, kind: SourceKind, newest: u64) -> Result<bool, Error> {
+pub async fn are_shared(
+    cluster: &Cluster,
+    namespace: Option<&str>,
+    kind: SourceKind,
+    newest: u64,
+) -> Result<bool, Error> {
     let version_of = async |kind| {
-        let query = Query::all(kind, session.scope());
-        session.cluster.list_version(&query).await
+        let query = Query::all(kind, namespace);
+        cluster.list_version(&query).await
     };
     let before = version_of(POD).await?;
     let between = version_of(kind.api()).await;

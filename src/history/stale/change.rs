@@ -8,8 +8,9 @@ use super::cause::{Cause, Reason};
 use super::estimate::Estimate;
 use super::old_copy::OldCopies;
 use super::owners::Owners;
+use super::recorded;
 use crate::workload::Pod;
-use crate::workload::sources::{Source, SourceKind, SourceMetadata, SourceRead, Via};
+use crate::workload::sources::{Source, SourceKind, SourceMetadata, SourceRead, SourceRecord, Via};
 use crate::workload::text::some_names;
 
 #[derive(Debug, Default)]
@@ -20,13 +21,15 @@ pub struct Rotation {
     pub since: Option<Timestamp>,
     /// By namespace.
     known: HashMap<String, HashMap<Source, KnownSource>>,
+    /// By namespace. A source that has been deleted may still have one.
+    records: HashMap<String, HashMap<Source, SourceRecord>>,
     /// The sources whose files a pod's program reads again, by the pod's id.
     reloaded: HashMap<String, Vec<Source>>,
 }
 
 #[derive(Debug)]
 pub struct KnownSource {
-    estimate: Estimate,
+    pub estimate: Estimate,
     /// Empty unless it is immutable and may have been created again.
     pub old_copies: OldCopies,
 }
@@ -67,6 +70,52 @@ impl Rotation {
         self.known.get_mut(namespace)?.get_mut(source)
     }
 
+    pub fn add_record(&mut self, namespace: &str, record: SourceRecord) {
+        let records = self.records.entry(namespace.to_owned()).or_default();
+        records.insert(record.source.clone(), record);
+    }
+
+    fn record(&self, namespace: &str, source: &Source) -> Option<&SourceRecord> {
+        self.records.get(namespace)?.get(source)
+    }
+
+    /// The record, if it is about the source as that is now.
+    fn current_record(&self, namespace: &str, source: &Source) -> Option<&SourceRecord> {
+        let record = self.record(namespace, source)?;
+        let metadata = self.source(namespace, source).map(KnownSource::metadata);
+        record.is_current(metadata).then_some(record)
+    }
+
+    /// The records that are about an earlier state of their source, each with its namespace.
+    pub fn outdated_records(&self) -> Vec<(&str, &SourceRecord)> {
+        let mut outdated = Vec::new();
+        for (namespace, records) in &self.records {
+            for (source, record) in records {
+                if self.current_record(namespace, source).is_none() {
+                    outdated.push((namespace.as_str(), record));
+                }
+            }
+        }
+        outdated
+    }
+
+    /// The running readers of each source that may be immutable, by namespace and source.
+    pub fn readers_of_immutable_sources<'a>(
+        &self,
+        pods: impl IntoIterator<Item = &'a Pod>,
+    ) -> BTreeMap<(&'a str, &'a Source), Vec<&'a Pod>> {
+        let mut readers = BTreeMap::<_, Vec<_>>::new();
+        for pod in pods {
+            for (read, known) in self.running_reads(pod) {
+                if known.is_some_and(|known| known.metadata().sets_immutable) {
+                    let key = (pod.namespace(), &read.source);
+                    readers.entry(key).or_default().push(pod);
+                }
+            }
+        }
+        readers
+    }
+
     /// The highest `resourceVersion` among the sources of this kind.
     pub fn newest_version(&self, kind: SourceKind) -> Option<u64> {
         let sources = self.known.values().flatten();
@@ -77,7 +126,11 @@ impl Rotation {
     }
 
     /// Looks for writes that left no time, among the sources of a kind that shares its versions with pods.
-    pub fn compare_versions(&mut self, kind: SourceKind, pods: &[Pod]) {
+    pub fn compare_versions<'a>(
+        &mut self,
+        kind: SourceKind,
+        pods: impl IntoIterator<Item = &'a Pod>,
+    ) {
         let mut updates: HashMap<&str, BTreeMap<u64, Timestamp>> = HashMap::new();
         for pod in pods {
             if let (Some(version), Some(updated)) = (pod.version, pod.updated) {
@@ -133,10 +186,18 @@ impl Rotation {
     /// The latest change of those sources that the pod reads.
     pub fn latest_for(&self, pod: &Pod) -> Option<Timestamp> {
         let time_of = |read: &SourceRead| {
-            let known = self.source(pod.namespace(), &read.source);
-            self.since.or_else(|| known?.estimate.changed_at(read))
+            self.since
+                .or_else(|| self.changed_at(pod.namespace(), read))
         };
         self.reads(pod).filter_map(time_of).max()
+    }
+
+    fn changed_at(&self, namespace: &str, read: &SourceRead) -> Option<Timestamp> {
+        if let Some(record) = self.current_record(namespace, &read.source) {
+            return recorded::changed_at(record, read);
+        }
+        let known = self.source(namespace, &read.source)?;
+        known.estimate.changed_at(read.keys_held())
     }
 
     /// Empty for a pod that is not stale.
@@ -163,7 +224,7 @@ impl Rotation {
                 Some(Cause::new(Some(read), Reason::Given, since))
             }
             Some(_) => None,
-            None => known?.estimate.cause(pod, read),
+            None => self.cause_by_own_time(pod, read, known),
         };
         if let Some(known) = known
             && known.old_copies.nodes.contains(&pod.node)
@@ -185,15 +246,33 @@ impl Rotation {
         })
     }
 
+    /// By the source's record or, failing that, by its metadata.
+    fn cause_by_own_time<'a>(
+        &self,
+        pod: &Pod,
+        read: &'a SourceRead,
+        known: Option<&KnownSource>,
+    ) -> Option<Cause<'a>> {
+        if let Some(record) = self.current_record(pod.namespace(), &read.source) {
+            return recorded::cause(record, pod, read);
+        }
+        let estimated = known.and_then(|known| known.estimate.cause(pod, read));
+        estimated.or_else(|| {
+            let outdated = self.record(pod.namespace(), &read.source)?;
+            recorded::lasting_cause(outdated, pod, read, known.is_some())
+        })
+    }
+
     /// Why some pods cannot be judged, in words.
-    pub fn gaps(&self, pods: &[Pod]) -> BTreeSet<String> {
+    pub fn gaps<'a>(&self, pods: impl IntoIterator<Item = &'a Pod>) -> BTreeSet<String> {
         let mut gaps = BTreeSet::new();
         if self.since.is_some() {
             return gaps;
         }
         for pod in pods {
             for (read, known) in self.running_reads(pod) {
-                gaps.extend(gap_in(read, known, pod.namespace()));
+                let record = self.current_record(pod.namespace(), &read.source);
+                gaps.extend(gap_in(read, known, record, pod.namespace()));
             }
         }
         gaps
@@ -207,6 +286,10 @@ impl Rotation {
         let (mut absent, mut applied) = (BTreeSet::new(), BTreeSet::new());
         for pod in pods {
             for (read, known) in self.running_reads(pod) {
+                let record = self.current_record(pod.namespace(), &read.source);
+                if record.is_some_and(|it| known.is_none() || recorded::covers(it, read)) {
+                    continue;
+                }
                 let name = || {
                     let Source { kind, name } = &read.source;
                     format!("{} {}/{name}", kind.api(), pod.namespace())
@@ -238,14 +321,23 @@ impl Rotation {
     }
 }
 
-fn gap_in(read: &SourceRead, known: Option<&KnownSource>, namespace: &str) -> Option<String> {
+fn gap_in(
+    read: &SourceRead,
+    known: Option<&KnownSource>,
+    record: Option<&SourceRecord>,
+    namespace: &str,
+) -> Option<String> {
     let source = &read.source;
+    let lacks_a_time = |known: &KnownSource| match record {
+        Some(record) => recorded::lacks_a_time(record, read),
+        None => known.estimate.last_write(read.keys_held()).is_none(),
+    };
     match known {
         None if read.is_optional => None,
         None => Some(format!(
             "{source} is not found in the namespace {namespace}, though a running pod reads it"
         )),
-        Some(known) if known.estimate.last_write(read.keys_held()).is_none() => Some(format!(
+        Some(known) if lacks_a_time(known) => Some(format!(
             "{source} in the namespace {namespace} has no managedFields that tell when it was written: name it, \
              and give the time with --since"
         )),

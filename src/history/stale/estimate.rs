@@ -93,18 +93,18 @@ impl Estimate {
         Some(newest.max(self.metadata.created?))
     }
 
-    /// The time after which a write that left none may have changed what this read holds.
-    fn untimed_write(&self, read: &SourceRead) -> Option<Timestamp> {
-        if !self.has_untimed_write || self.is_explained_by_an_idle_apply(read) {
+    /// The time after which a write that left none may have changed these keys, or any key.
+    pub fn untimed_write(&self, keys: &[String]) -> Option<Timestamp> {
+        if !self.has_untimed_write || self.is_explained_by_an_idle_apply(keys) {
             return None;
         }
         self.written_after
     }
 
     /// An apply that changes nothing moves the version, and leaves an entry with no time.
-    fn is_explained_by_an_idle_apply(&self, read: &SourceRead) -> bool {
+    fn is_explained_by_an_idle_apply(&self, keys: &[String]) -> bool {
         let mut writers = self.metadata.writers.iter();
-        writers.any(|writer| writer.time.is_none()) && self.has_owners(read.keys_held())
+        writers.any(|writer| writer.time.is_none()) && self.has_owners(keys)
     }
 
     /// Whether a key that this read holds may have been deleted behind such an apply, which would not show.
@@ -114,13 +114,12 @@ impl Estimate {
             && read
                 .started
                 .is_some_and(|it| Some(it) <= self.written_after)
-            && self.is_explained_by_an_idle_apply(read)
+            && self.is_explained_by_an_idle_apply(&[])
     }
 
-    /// The latest time known of a change of what this read holds.
-    pub fn changed_at(&self, read: &SourceRead) -> Option<Timestamp> {
-        self.last_write(read.keys_held())
-            .max(self.untimed_write(read))
+    /// The latest time known of a change of these keys, or of any key.
+    pub fn changed_at(&self, keys: &[String]) -> Option<Timestamp> {
+        self.last_write(keys).max(self.untimed_write(keys))
     }
 
     pub fn cause<'a>(&self, pod: &Pod, read: &'a SourceRead) -> Option<Cause<'a>> {
@@ -132,7 +131,7 @@ impl Estimate {
         if started < written || (started == written && may_have_started_first) {
             return Some(self.timed_cause(read, started, written));
         }
-        let after = self.untimed_write(read)?;
+        let after = self.untimed_write(read.keys_held())?;
         (started <= after).then(|| Cause::new(Some(read), Reason::Untimed, after))
     }
 
@@ -145,7 +144,7 @@ impl Estimate {
         let mut writers = self.writers_of(read.keys_held());
         writers.retain(|writer| writer.time >= Some(started));
         let is_the_same_object = self.metadata.created <= Some(started);
-        let has_untimed_write = self.untimed_write(read).is_some();
+        let has_untimed_write = self.untimed_write(read.keys_held()).is_some();
         let reason = if started == written {
             Reason::SameSecond
         } else if is_the_same_object

@@ -26,8 +26,14 @@ pub struct Pasts {
     templates: HashMap<String, Vec<PastTemplate>>,
 }
 
-pub struct PastTemplate {
+struct PastTemplate {
     revision: Revision,
+    reads: TemplateSources,
+}
+
+/// What a revision tells of the sources that its pods have read.
+#[derive(Clone)]
+pub struct TemplateSources {
     sources: Vec<Source>,
     /// For an empty ReplicaSet, this is when its last pod went.
     last_written: Option<Timestamp>,
@@ -56,13 +62,12 @@ enum EarlierUse {
     Unknown,
 }
 
-impl PastTemplate {
-    pub fn of(revision: Revision, object: &Object) -> Result<Self, Unreadable> {
-        let reads = PodNeeds::of_revision(object)?.reads;
+impl TemplateSources {
+    pub fn of(revision: &Object) -> Result<Self, Unreadable> {
+        let reads = PodNeeds::of_revision(revision)?.reads;
         Ok(Self {
-            revision,
             sources: reads.into_iter().map(|read| read.source).collect(),
-            last_written: object.last_written(),
+            last_written: revision.last_written(),
         })
     }
 }
@@ -76,8 +81,9 @@ impl Pasts {
             .insert((workload.kind.api.name, namespace, name), workload);
     }
 
-    pub fn add_template(&mut self, template: PastTemplate) {
-        if let Some(owner) = template.revision.owner.clone() {
+    pub fn add_template(&mut self, revision: Revision, reads: TemplateSources) {
+        if let Some(owner) = revision.owner.clone() {
+            let template = PastTemplate { revision, reads };
             self.templates.entry(owner).or_default().push(template);
         }
     }
@@ -155,7 +161,7 @@ impl Readers<'_> {
         if self.workload.created >= created || self.pods.iter().any(|pod| self.has_waited(pod)) {
             return EarlierUse::No;
         }
-        let names_it = |template: &PastTemplate| template.sources.contains(self.source);
+        let names_it = |template: &PastTemplate| template.reads.sources.contains(self.source);
         let mut earlier = Vec::from_iter(self.templates);
         earlier.retain(|template| template.revision.created < created);
         if earlier.is_empty() {
@@ -167,7 +173,8 @@ impl Readers<'_> {
         }
         // A release that brings a new name waits for that source, while the release before it keeps running.
         let was_running_without_it = |template: &&PastTemplate| {
-            !names_it(template) && (template.revision.pods > 0 || template.last_written >= created)
+            !names_it(template)
+                && (template.revision.pods > 0 || template.reads.last_written >= created)
         };
         if earlier.iter().any(|it| names_it(it)) && !earlier.iter().any(was_running_without_it) {
             EarlierUse::Yes

@@ -16,7 +16,7 @@ pub struct Owners {
     owners: HashMap<String, Owner>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Owner {
     pub controller: Option<WorkloadRef>,
     reloads: Option<Box<Reloads>>,

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::cause::{Cause, Reason};
+use super::cause::{Cause, ChangeEvidence, Reason};
 use super::change::Rotation;
+use super::old_copy::way_past_an_old_copy;
 use super::owners::Owners;
 use crate::history::checks::Severity;
 use crate::workload::sources::{Source, Via};
-use crate::workload::text::count;
+use crate::workload::text::{count, shell_word, some_names};
 use crate::workload::{Pod, WorkloadRef};
 
 #[derive(Debug, Serialize)]
@@ -39,14 +40,6 @@ pub struct StaleWorkload<'a> {
     reason: Reason,
 }
 
-/// Where the time comes from.
-#[derive(Debug, Clone, Copy, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum ChangeEvidence {
-    Given,
-    Estimated,
-}
-
 /// Owners of a whole cluster have pods in several namespaces.
 fn identity(workload: &WorkloadRef) -> [&str; 4] {
     [
@@ -59,7 +52,11 @@ fn identity(workload: &WorkloadRef) -> [&str; 4] {
 
 impl<'a> StaleWorkload<'a> {
     /// In the order of their namespaces and names.
-    pub fn find_all(change: &Rotation, pods: &'a [Pod], owners: &'a Owners) -> Vec<Self> {
+    pub fn find_all(
+        change: &Rotation,
+        pods: impl IntoIterator<Item = &'a Pod>,
+        owners: &'a Owners,
+    ) -> Vec<Self> {
         let mut totals: HashMap<_, usize> = HashMap::new();
         let mut lines = BTreeMap::new();
         for pod in pods {
@@ -108,14 +105,36 @@ impl<'a> StaleWorkload<'a> {
             self.severity = Severity::Problem;
         }
         (self.reason, self.since) = (self.reason, self.since).max((cause.reason, cause.since));
-        if self.reason != Reason::Given {
-            self.evidence = ChangeEvidence::Estimated;
-        }
+        self.evidence = self.evidence.max(cause.evidence);
         self.outlasts_a_restart |= cause.outlasts_a_restart;
         match &mut self.keys {
             Some(keys) if !cause.keys.is_empty() => keys.extend(cause.keys),
             _ => self.keys = None,
         }
+    }
+
+    /// What replaces the line's pods, unless nothing here can. `since` is the time that the user gave.
+    pub fn fix(&self, since: Option<Timestamp>) -> Option<String> {
+        if self.outlasts_a_restart {
+            return self.source.map(way_past_an_old_copy);
+        }
+        if self.restartable.is_empty() {
+            return None;
+        }
+        let targets: Vec<_> = match self.source {
+            Some(source) => vec![shell_word(&source.kubectl_name())],
+            None => self
+                .restartable
+                .iter()
+                .map(|it| shell_word(&it.kubectl_name()))
+                .collect(),
+        };
+        let namespace = shell_word(&self.workload.namespace);
+        let command = format!("rollout-guard restart {} -n {namespace}", targets.join(" "));
+        Some(match since {
+            Some(since) => format!("{command} --since {since}"),
+            None => command,
+        })
     }
 
     fn describe(&self) -> String {
@@ -143,6 +162,23 @@ impl<'a> StaleWorkload<'a> {
                 "{pods} started before {source} was last written, some time after {since}. That write left no time, as \
                  when a key is deleted or Flux takes over a change."
             ),
+            Reason::WrittenBeforeTheRecord => format!(
+                "{pods} started before {source} was last written, at about {since}. Its record began later, so the \
+                 values may be the same."
+            ),
+            Reason::StartedWithout => format!(
+                "{pods} may have started while {source} did not exist. It was created again at {since}."
+            ),
+            Reason::Changed => {
+                let keys = match &self.keys {
+                    Some(keys) => some_names(keys),
+                    None => "a key".to_owned(),
+                };
+                format!(
+                    "{pods} started before the monitor saw {keys} change in {source}, at {since}."
+                )
+            }
+            Reason::Deleted => format!("{pods} started before {source} was deleted."),
             Reason::OldCopy => format!(
                 "{pods} may have the value that {source} had before it was created again, at {since}."
             ),

@@ -8,8 +8,6 @@ use super::series::{EventKind, EventWrite, FIGHT_REPAIRS, FIGHT_WINDOW};
 use crate::policy::{EVENT_ANNOTATION, EVENT_CONTROLLER, Finding, MAX_NOTE};
 use crate::workload::text::excerpt;
 
-/// Leaves room for the Event's id within the 253 characters of an object's name.
-const MAX_WORKLOAD_CHARS_IN_NAME: usize = 200;
 const MAX_REPORTING_INSTANCE_BYTES: usize = 128;
 const MAX_KEY_BYTES_IN_NOTE: usize = 128;
 
@@ -26,26 +24,8 @@ pub(super) fn namespace(finding: &Finding) -> Option<&str> {
     is_valid.then_some(namespace)
 }
 
-/// The workload's name, reduced to what any object's name may hold, and the Event's id.
 pub(super) fn name(write: &EventWrite, finding: &Finding) -> String {
-    let mut stem = String::new();
-    for c in finding
-        .workload
-        .name
-        .chars()
-        .take(MAX_WORKLOAD_CHARS_IN_NAME)
-    {
-        if c.is_ascii_alphanumeric() {
-            stem.push(c.to_ascii_lowercase());
-        } else {
-            stem.push('-');
-        }
-    }
-    let stem = match stem.trim_matches('-') {
-        "" => "workload",
-        trimmed => trimmed,
-    };
-    format!("{stem}.{:016x}", write.event_id)
+    finding.workload.event_name(write.event_id)
 }
 
 pub(super) fn build(write: &EventWrite, finding: &Finding, replica: &str) -> Event {

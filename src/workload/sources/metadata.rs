@@ -13,8 +13,10 @@ const STRING_DATA: &str = "f:stringData";
 
 #[derive(Debug, Clone)]
 pub struct SourceMetadata {
+    pub uid: String,
+    pub resource_version: String,
     pub created: Option<Timestamp>,
-    /// Its `resourceVersion`.
+    /// Its `resourceVersion` as a number.
     pub version: Option<u64>,
     /// Metadata shows that `immutable` is set, but not its value.
     pub sets_immutable: bool,
@@ -38,6 +40,8 @@ impl SourceMetadata {
     pub fn of(source: &Object) -> Result<Self, Unreadable> {
         let entries = source.managed_fields()?;
         Ok(Self {
+            uid: source.uid().to_owned(),
+            resource_version: source.resource_version().to_owned(),
             created: source.created()?,
             version: source.version_number(),
             sets_immutable: entries.iter().any(|entry| owns(entry, "f:immutable")),

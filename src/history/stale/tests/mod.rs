@@ -1,4 +1,5 @@
 mod estimate;
 mod old_copy;
 mod reads;
+mod records;
 mod setting;

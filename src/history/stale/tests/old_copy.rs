@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::setting::{db, time};
-use crate::history::stale::{OldCopies, PastTemplate, Pasts};
+use crate::history::stale::{OldCopies, Pasts, TemplateSources};
 use crate::history::tests::scene::{
     DAEMON_SET, DEPLOYMENT, ROLLOUT, STATEFUL_SET, Scene, at, plain, restarted,
 };
@@ -26,8 +26,8 @@ fn verdict(scene: &Scene) -> &'static str {
         match summary {
             Summary::Workload(workload) => pasts.add_workload(*workload),
             Summary::Revision(revision) => {
-                let template = PastTemplate::of(*revision, &Object::parse(&json).unwrap());
-                pasts.add_template(template.unwrap());
+                let template = TemplateSources::of(&Object::parse(&json).unwrap());
+                pasts.add_template(*revision, template.unwrap());
             }
             Summary::Pod(pod) => pods.push(pod),
         }

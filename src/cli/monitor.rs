@@ -1,0 +1,122 @@
+//! `rollout-guard monitor`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+use futures::StreamExt;
+use tracing::level_filters::LevelFilter;
+
+use super::daemon::{FLUSH_LOG, bind, start_log};
+use super::output;
+use super::settings::ConfigFile;
+use crate::cluster::{Cluster, checked, kubeconfig};
+use crate::engine::Report;
+use crate::monitor::{self, KeySecret, Monitor};
+use crate::server::{self, Listener, Shutdown};
+
+/// Answer the questions of `scan` and `stale` all the time, as metrics and Events
+///
+/// It never writes to a workload, a pod, or a Secret or ConfigMap that a pod reads. The chart runs it.
+#[derive(Args)]
+pub struct MonitorArgs {
+    /// Where to serve /healthz, /readyz, /metrics and /gaps, over HTTP. `:PORT` is every interface
+    #[arg(
+        long,
+        env = "ROLLOUT_GUARD_ADMIN_LISTEN",
+        value_name = "ADDRESS",
+        default_value = "127.0.0.1:9080"
+    )]
+    admin_listen: String,
+
+    /// Watch only these namespaces, separated by commas [default: all]
+    #[arg(
+        short,
+        long,
+        alias = "namespace",
+        value_name = "NAMES",
+        value_delimiter = ','
+    )]
+    namespaces: Vec<String>,
+
+    /// Also watch Secrets and ConfigMaps, find stale pods, and keep a SourceRecord of each source that a pod reads
+    #[arg(long)]
+    record_sources: bool,
+
+    /// The Secret with the key of the records' fingerprints. It is made if there is none
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = key_secret)]
+    #[arg(default_value = "rollout-guard/rollout-guard-monitor")]
+    key_secret: KeySecret,
+
+    #[command(flatten)]
+    config: ConfigFile,
+
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's account]
+    #[arg(long, env = "ROLLOUT_GUARD_KUBECONFIG", value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+
+    /// error, warn, info or debug
+    #[arg(
+        long,
+        env = "ROLLOUT_GUARD_LOG_LEVEL",
+        value_name = "LEVEL",
+        default_value = "info"
+    )]
+    log_level: LevelFilter,
+}
+
+fn key_secret(text: &str) -> Result<KeySecret> {
+    let (namespace, name) = text
+        .split_once('/')
+        .ok_or(anyhow!("expected NAMESPACE/NAME"))?;
+    Ok(KeySecret {
+        namespace: checked(namespace)?.to_owned(),
+        name: checked(name)?.to_owned(),
+    })
+}
+
+impl MonitorArgs {
+    pub fn run(self) -> ExitCode {
+        output::TEXT.run(|_| {
+            let log = start_log(self.log_level);
+            let runtime = server::runtime()?;
+            let outcome = runtime.block_on(self.watch_until_stopped());
+            runtime.shutdown_background();
+            log.flush_within(FLUSH_LOG);
+            outcome.map(|()| Report::default())
+        })
+    }
+
+    async fn watch_until_stopped(mut self) -> Result<()> {
+        let mut signals = server::stop_signals()?;
+        for namespace in &self.namespaces {
+            checked(namespace)?;
+        }
+        self.namespaces.sort();
+        self.namespaces.dedup();
+        let monitor = Monitor {
+            policy: self.config.policy()?,
+            cluster: Cluster::new(
+                kubeconfig::find(self.kubeconfig.as_deref(), self.context).await?,
+            )?,
+            namespaces: self.namespaces,
+            key_secret: self.record_sources.then_some(self.key_secret),
+            board: Arc::default(),
+        };
+        let socket = bind(&self.admin_listen).await?;
+        tracing::info!("monitoring, admin on http://{}", socket.local_addr()?);
+        let routes = monitor::router(monitor.board.clone());
+        let admin = tokio::spawn(Listener::http(socket).serve(routes, Shutdown::default()));
+        tokio::select! {
+            _ = signals.next() => Ok(()),
+            error = monitor.run() => Err(error),
+            ended = admin => Err(anyhow!("the admin port has closed: {ended:?}")),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Fills a scan's inventory from what watches have brought.
+
+use anyhow::anyhow;
+
+use super::inventory::Inventory;
+use crate::engine::watched::WatchedObject;
+
+pub fn gather<'a>(objects: impl Iterator<Item = &'a WatchedObject>) -> Inventory {
+    let mut inventory = Inventory::default();
+    for object in objects {
+        match object {
+            WatchedObject::Summary(summary, details) => {
+                inventory.snapshot.add(Ok(summary.clone()));
+                if let Some(risk) = details.as_ref().and_then(|it| it.risk.clone()) {
+                    inventory.risks.insert(summary.id().to_owned(), risk);
+                }
+            }
+            WatchedObject::Finding(finding) => inventory.findings.push(*finding.clone()),
+            WatchedObject::Warning(subject, warning) => {
+                let warnings = inventory.diagnostics.warnings.entry(subject.clone());
+                warnings.or_default().push(*warning.clone());
+            }
+            WatchedObject::Node { name, is_ready } => {
+                inventory.diagnostics.nodes.insert(name.clone(), *is_ready);
+            }
+            WatchedObject::Unreadable(gap) => inventory.gaps.push(anyhow!(gap.clone())),
+            WatchedObject::Source(_) | WatchedObject::Record(_) | WatchedObject::OfNoInterest => {}
+        }
+    }
+    inventory
+}
