@@ -51,7 +51,7 @@ containerResources:
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
-# For the webhook's pods. The pods of the CronJobs get only its nodeAffinity.
+# For the webhook's pods. The monitor and the CronJobs get only its nodeAffinity.
 affinity: {}
 # When empty, the replicas prefer different nodes. A constraint with no labelSelector gets that of the replicas.
 topologySpreadConstraints: []
@@ -120,6 +120,18 @@ scan:
   # A scan holds the workloads in memory, so it needs more than the webhook does.
   containerResources:
     requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 512Mi}
+
+# Runs `rollout-guard monitor`, which answers the questions of `scan` and `stale` all the time, as metrics and Events.
+monitor:
+  # Its account may list and watch workloads, revisions, pods, Nodes and Events.
+  enabled: false
+  # Finds stale pods. Its account may then READ EVERY SECRET and ConfigMap in the namespaces that it watches.
+  recordSources: false
+  # When set, it watches only these, with Roles in place of a ClusterRole.
+  namespaces: []
+  containerResources:
+    requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 512Mi}
 
 # As a subchart it also accepts `global`, and `enabled` for the parent's `condition`. The chart reads neither.

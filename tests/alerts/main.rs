@@ -15,6 +15,19 @@ use harness::{Guard, ROOT, assert_contains, case, run};
 /// As many as make one repair fight.
 const REPAIRS: usize = 20;
 
+/// A monitor needs a cluster, so its series are written out. The cluster tests hold it to these names and labels.
+const MONITOR_SERIES: [(&str, usize); 3] = [
+    (
+        r#"rollout_guard_stale_pods{source="secret/db",workload_namespace="bank",workload_kind="Deployment",workload="web"}"#,
+        3,
+    ),
+    (
+        r#"rollout_guard_problems{check="restart-reverted",workload_namespace="shop",workload_kind="Deployment",workload="web"}"#,
+        1,
+    ),
+    ("rollout_guard_monitor_gaps", 2),
+];
+
 /// Every sample of `/metrics`, by its series.
 fn scrape(guard: &Guard) -> BTreeMap<String, String> {
     let page = guard.admin.fetch("/metrics").text;
@@ -62,6 +75,9 @@ fn series_of_a_troubled_guard() -> Vec<Value> {
         };
         all.push(json!({"series": series, "values": values}));
     }
+    for (series, value) in MONITOR_SERIES {
+        all.push(json!({"series": series, "values": format!("{value}x60")}));
+    }
     all
 }
 
@@ -91,6 +107,15 @@ fn expectation(title: &str, query: &str) -> (String, Value) {
         "Replicas scraped" => json!([sample("", 1)]),
         "Dry runs denied" => json!([sample("", 3)]),
         "Events dropped" => json!([sample("", 0)]),
+        "Monitor gaps" => json!([sample("", 2)]),
+        "Stale pods" => json!([sample(
+            r#"source="secret/db",workload_namespace="bank",workload_kind="Deployment",workload="web""#,
+            3
+        )]),
+        "Problems" => json!([sample(
+            r#"check="restart-reverted",workload_namespace="shop",workload_kind="Deployment",workload="web""#,
+            1
+        )]),
         "Repair fights" => json!([sample(r#"workload_namespace="agents""#, 1)]),
         "Findings by field manager" => json!([
             sample(
@@ -141,7 +166,7 @@ fn every_panel_of_the_dashboard_shows_what_happened() {
             expected.push(expectation(title, target["expr"].as_str().unwrap()));
         }
     }
-    assert_eq!(expected.len(), 10);
+    assert_eq!(expected.len(), 13);
 
     // `label_values` is Grafana's own function, so its PromQL equivalent is asked.
     let namespaces = dashboard["templating"]["list"][1]["query"]
@@ -151,7 +176,7 @@ fn every_panel_of_the_dashboard_shows_what_happened() {
     let (metric, label) = arguments.trim_end_matches(')').split_once(", ").unwrap();
     expected.push((
         format!("count(count by ({label}) ({metric}))"),
-        json!([sample("", 3)]),
+        json!([sample("", 4)]),
     ));
     assert_samples(&expected);
 }
@@ -180,10 +205,14 @@ fn the_first_trouble_in_a_namespace_fires_an_alert_that_names_it() {
 
 #[test]
 fn every_alert_has_a_runbook() {
-    let alerts: Value =
-        serde_saphyr::from_str(include_str!("../../deploy/chart/alerts.yaml")).unwrap();
-    for rule in alerts["groups"][0]["rules"].as_array().unwrap() {
-        let heading = format!("\n### {}\n", rule["alert"].as_str().unwrap());
-        assert_contains(include_str!("../../docs/alerts.md"), &[&heading]);
+    for file in [
+        include_str!("../../deploy/chart/alerts.yaml"),
+        include_str!("../../deploy/chart/monitor-alerts.yaml"),
+    ] {
+        let alerts: Value = serde_saphyr::from_str(file).unwrap();
+        for rule in alerts["groups"][0]["rules"].as_array().unwrap() {
+            let heading = format!("\n### {}\n", rule["alert"].as_str().unwrap());
+            assert_contains(include_str!("../../docs/alerts.md"), &[&heading]);
+        }
     }
 }

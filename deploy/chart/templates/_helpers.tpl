@@ -86,12 +86,24 @@ spec:
   restartPolicy: Never
   serviceAccountName: {{ $name }}
   {{- include "rollout-guard.pod" $root | nindent 2 }}
-  {{- /* A rule that keeps the replicas apart could leave no node for a job. */}}
-  {{- with ($root.Values.affinity).nodeAffinity }}
-  affinity:
-    nodeAffinity:
-      {{- toYaml . | nindent 6 }}
+  {{- with include "rollout-guard.nodeAffinity" $root }}
+  {{- . | nindent 2 }}
   {{- end }}
+{{- end }}
+
+{{/* For the pods beside the webhook's. A rule that keeps the replicas apart could leave no node for them. */}}
+{{- define "rollout-guard.nodeAffinity" -}}
+{{- with (.Values.affinity).nodeAffinity -}}
+affinity:
+  nodeAffinity:
+    {{- toYaml . | nindent 4 }}
+{{- end }}
+{{- end }}
+
+{{/* With the webhook's name, the monitor would be picked by selectors that mean the webhook. */}}
+{{- define "rollout-guard.monitorSelector" -}}
+app.kubernetes.io/name: rollout-guard-monitor
+app.kubernetes.io/component: monitor
 {{- end }}
 
 {{- define "rollout-guard.container" -}}

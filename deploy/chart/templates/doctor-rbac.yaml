@@ -41,6 +41,28 @@ kind: RoleBinding
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: rollout-guard-doctor}
 subjects:
   - {kind: ServiceAccount, name: rollout-guard-doctor, namespace: {{ quote .Release.Namespace }}}
+{{- if (.Values.monitor).enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "rollout-guard.metadata" (list . "rollout-guard-doctor-monitor") }}
+rules:
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [rollout-guard-monitor]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["rollout-guard-monitor:admin"]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+{{ include "rollout-guard.metadata" (list . "rollout-guard-doctor-monitor") }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: rollout-guard-doctor-monitor}
+subjects:
+  - {kind: ServiceAccount, name: rollout-guard-doctor, namespace: {{ quote .Release.Namespace }}}
+{{- end }}
 ---
 # RBAC cannot tell a dry run from a write, and whoever may patch a Deployment may run any pod.
 apiVersion: admissionregistration.k8s.io/v1

@@ -16,9 +16,10 @@ spec:
 {{- end }}
 {{- if .Values.alerts.enabled }}
 {{- $alerts := .Files.Get "alerts.yaml" | fromYaml }}
+{{- $monitorAlerts := .Files.Get "monitor-alerts.yaml" | fromYaml }}
 {{- $severityOf := .Values.alerts.severityOf | default dict }}
 {{- $names := list }}
-{{- range (first $alerts.groups).rules }}
+{{- range concat (first $alerts.groups).rules (first $monitorAlerts.groups).rules }}
 {{- $names = append $names .alert }}
 {{- $_ := set .labels "severity" (get $severityOf .alert | default $.Values.alerts.severity | default .labels.severity) }}
 {{- end }}
@@ -26,6 +27,9 @@ spec:
 {{- if not (has . $names) }}
 {{- fail (printf "alerts.severityOf names %s, which is no alert. The alerts are %s" . (join ", " $names)) }}
 {{- end }}
+{{- end }}
+{{- if (.Values.monitor).enabled }}
+{{- $_ := set $alerts "groups" (concat $alerts.groups $monitorAlerts.groups) }}
 {{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1

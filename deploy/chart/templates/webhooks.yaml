@@ -31,6 +31,9 @@ kind: {{ if eq $stage "mutate" }}Mutating{{ else }}Validating{{ end }}WebhookCon
     {{- /* Without this, AKS edits each namespaceSelector, and upgrades then fail. */}}
     admissions.enforcer/disabled: "true"
     rollout-guard.dev/cert-secret: {{ include "rollout-guard.secretName" $ | quote }}
+    {{- if ($.Values.monitor).enabled }}
+    rollout-guard.dev/monitor: enabled
+    {{- end }}
     {{- if eq $certificates.source "cert-manager" }}
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/rollout-guard
     {{- end }}

@@ -121,6 +121,10 @@ fn the_api_server_takes_every_option() {
     for (arguments, is_restricted) in [
         (EVERYTHING, true),
         ("-f certs/cert-manager.yaml", true),
+        (
+            &format!("{EVERYTHING} --set monitor.enabled=true,monitor.recordSources=true"),
+            true,
+        ),
         ("--set hostNetwork=true", false),
     ] {
         cluster.file("rendered.yaml", helm_template(arguments).ok().stdout);

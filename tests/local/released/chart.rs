@@ -26,11 +26,24 @@ fn the_schema_accepts_all_that_it_accepted() {
     for chart in CHARTS {
         let released = released_text(&format!("{chart}/values.schema.json"));
         let released: Value = serde_json::from_str(&released).unwrap();
-        assert!(
-            released == today || check_accepts(&released, &today, &today) == Ok(()),
-            "{chart}"
-        );
+        let released = without_references(&released, &released);
+        assert_eq!(check_accepts(&released, &today, &today), Ok(()), "{chart}");
     }
+}
+
+/// Puts each `$ref`'s target, a part of `root`, in its place.
+fn without_references(schema: &Value, root: &Value) -> Value {
+    if let Some(reference) = schema["$ref"].as_str() {
+        let target = root.pointer(reference.trim_start_matches('#')).unwrap();
+        return without_references(target, root);
+    }
+    let Some(members) = schema.as_object() else {
+        return schema.clone();
+    };
+    let resolved = members
+        .iter()
+        .map(|(key, value)| (key.clone(), without_references(value, root)));
+    Value::Object(resolved.collect())
 }
 
 #[test]
