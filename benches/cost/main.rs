@@ -6,6 +6,7 @@ mod harness;
 mod api_server;
 mod command;
 mod logs;
+mod monitor;
 mod reviews;
 mod rotated_cluster;
 mod rotation;
@@ -27,6 +28,7 @@ const PARTS: &[&[Part]] = &[
     wait::PARTS,
     rotation::PARTS,
     logs::PARTS,
+    monitor::PARTS,
 ];
 
 fn main() {

@@ -40,14 +40,14 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn make(cluster: &Cluster) -> Self {
-        let old_secret = make_secret(cluster);
+    pub fn make(cluster: &Cluster, secret_bytes: usize) -> Self {
+        let old_secret = make_secret(cluster, secret_bytes);
         std::thread::sleep(LATER);
         let workload = make_workload(cluster);
         std::thread::sleep(LATER);
         Self {
             workload,
-            rotated_secret: make_secret(cluster),
+            rotated_secret: make_secret(cluster, secret_bytes),
             old_secret,
         }
     }
@@ -108,8 +108,9 @@ fn renamed(bytes: &[u8], renames: &[(&str, String)]) -> Vec<u8> {
     copy
 }
 
-fn make_secret(cluster: &Cluster) -> Stored {
-    let secret = json!({"metadata": {"name": SECRET}, "stringData": {"password": "x".repeat(200)}});
+fn make_secret(cluster: &Cluster, bytes: usize) -> Stored {
+    let secret =
+        json!({"metadata": {"name": SECRET}, "stringData": {"password": "x".repeat(bytes)}});
     let created = cluster
         .api
         .send("POST", "/api/v1/namespaces/default/secrets", &secret);

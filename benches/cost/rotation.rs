@@ -33,7 +33,7 @@ fn lists_served(cluster: &Cluster) -> u64 {
 
 fn stale() {
     let cluster = Cluster::without_controllers("");
-    let samples = Samples::make(&cluster);
+    let samples = Samples::make(&cluster, 200);
     let mut seconds = Vec::new();
     for numbers in [0..WORKLOADS / 10, WORKLOADS / 10..WORKLOADS] {
         let (workloads, pods) = (numbers.end, numbers.end * 3);

@@ -15,6 +15,7 @@ mod gate;
 mod incidents;
 mod install;
 mod markers;
+mod monitor;
 mod ordinary_life;
 mod outages;
 mod report;

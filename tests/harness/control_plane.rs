@@ -140,6 +140,10 @@ impl Cluster {
             self.port,
             &self.admin_token,
         );
+        // The thread that plays the nodes has ended with its connection.
+        if self.nodes.take().is_some() {
+            self.nodes = Some(Nodes::play(self.api.clone()));
+        }
     }
 
     pub fn ca(&self) -> Vec<u8> {

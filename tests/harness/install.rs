@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{Cluster, Guard, Proxy, ROOT, Ran, rollout_guard, run};
+use super::{Cluster, Guard, Monitor, Proxy, ROOT, Ran, rollout_guard, run};
 
 pub const NAMESPACE: &str = "rollout-guard";
 
@@ -82,10 +82,15 @@ impl<'a> Install<'a> {
     }
 
     pub fn replica_command(&self) -> Command {
-        let deployment = self
-            .cluster
-            .workload(NAMESPACE, "Deployment", "rollout-guard")
-            .get();
+        self.command_of_deployment("rollout-guard")
+    }
+
+    pub fn start_monitor(&self) -> Monitor {
+        Monitor::start(self.command_of_deployment("rollout-guard-monitor"))
+    }
+
+    fn command_of_deployment(&self, name: &str) -> Command {
+        let deployment = self.cluster.workload(NAMESPACE, "Deployment", name).get();
         self.command_of(&deployment["spec"]["template"]["spec"])
     }
 

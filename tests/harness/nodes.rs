@@ -26,12 +26,9 @@ impl Nodes {
     /// Every pod becomes ready at once, unless its image has `broken` in it.
     pub fn play(api: Client) -> Self {
         for number in 0..3 {
-            api.send(
-                "POST",
-                "/api/v1/nodes",
-                &json!({"metadata": {"name": format!("node-{number}")}}),
-            )
-            .ok();
+            let node = json!({"metadata": {"name": format!("node-{number}")}});
+            let reply = api.send("POST", "/api/v1/nodes", &node);
+            assert!(matches!(reply.code, 201 | 409), "{}", reply.text);
         }
         let switches = Arc::new(Switches::default());
         let shared = switches.clone();

@@ -10,10 +10,22 @@ use crate::real_cluster::RealCluster;
 
 const WEB: &str = "/apis/apps/v1/namespaces/shop/deployments/web";
 
-fn helm(cluster: &RealCluster, arguments: &str) {
-    let command =
-        format!("helm upgrade --install rollout-guard {ROOT}/deploy/chart -n {NAMESPACE} --wait");
-    cluster.sh(&format!("{command} {arguments}")).ok();
+impl RealCluster {
+    /// Gives the nodes the image `lab/rollout-guard` under each tag, and makes a namespace that enforces `restricted`.
+    pub fn prepare_for_the_chart(&self, tags: &[&str]) {
+        for tag in tags {
+            self.add_image(&format!("lab/rollout-guard:{tag}"), binary());
+        }
+        let restricted = json!({"name": NAMESPACE, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}});
+        self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": restricted}));
+    }
+
+    pub fn helm(&self, arguments: &str) {
+        let command = format!(
+            "helm upgrade --install rollout-guard {ROOT}/deploy/chart -n {NAMESPACE} --wait"
+        );
+        self.sh(&format!("{command} {arguments}")).ok();
+    }
 }
 
 fn replicas(cluster: &RealCluster) -> Vec<Value> {
@@ -61,12 +73,7 @@ fn mishap_in_two_writes(cluster: &RealCluster) -> Option<String> {
 #[ignore = "needs real pods"]
 fn no_write_fails_or_goes_unguarded_during_an_upgrade_and_a_drain() {
     let cluster = RealCluster::start();
-    for tag in ["first", "second"] {
-        cluster.add_image(&format!("lab/rollout-guard:{tag}"), binary());
-    }
-    let restricted =
-        json!({"name": NAMESPACE, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}});
-    cluster.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": restricted}));
+    cluster.prepare_for_the_chart(&["first", "second"]);
     // Paused, it keeps its old pods and makes no ReplicaSet, so each restart stays under way.
     cluster.set_password("old");
     let web = cluster.deploy("Deployment", "web", json!({}));
@@ -77,17 +84,14 @@ fn no_write_fails_or_goes_unguarded_during_an_upgrade_and_a_drain() {
 
     // This profile fails closed, so a call that does not reach the guard shows in either write.
     let image = "--set image.repository=lab/rollout-guard,image.tag=first";
-    helm(
-        &cluster,
-        &format!("-f {ROOT}/deploy/profiles/staging.yaml {image}"),
-    );
+    cluster.helm(&format!("-f {ROOT}/deploy/profiles/staging.yaml {image}"));
     let installed = await_replicas(&cluster);
     until("the guard to answer", || {
         mishap_in_two_writes(&cluster).is_none()
     });
 
     let upgrade_and_drain = || {
-        helm(&cluster, "--reuse-values --set image.tag=second");
+        cluster.helm("--reuse-values --set image.tag=second");
         let upgraded = await_replicas(&cluster);
         assert!(upgraded.is_disjoint(&installed));
 

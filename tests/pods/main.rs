@@ -10,6 +10,7 @@ mod harness;
 mod app;
 mod chart;
 mod hazards;
+mod monitor;
 mod real_cluster;
 mod resuming;
 mod rotation;
