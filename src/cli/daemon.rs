@@ -1,21 +1,52 @@
 //! What the commands that keep running share: a log, and a port.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use clap::Args;
 use tokio::net::TcpListener;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::output;
+use crate::engine::Report;
 use crate::report::Spool;
+use crate::server;
 
 /// The last step of a stop.
-pub const FLUSH_LOG: Duration = Duration::from_secs(1);
+const FLUSH_LOG: Duration = Duration::from_secs(1);
+
+#[derive(Args, Clone, Copy)]
+pub struct Daemon {
+    /// error, warn, info or debug
+    #[arg(
+        long,
+        env = "ROLLOUT_GUARD_LOG_LEVEL",
+        value_name = "LEVEL",
+        default_value = "info"
+    )]
+    log_level: LevelFilter,
+}
+
+impl Daemon {
+    /// Starts the log and a runtime, and does the work until it ends.
+    pub fn run(self, work: impl AsyncFnOnce(Spool) -> Result<()>) -> ExitCode {
+        output::TEXT.run(|_| {
+            let log = start_log(self.log_level);
+            let runtime = server::runtime()?;
+            let outcome = runtime.block_on(work(log.clone()));
+            runtime.shutdown_background();
+            log.flush_within(FLUSH_LOG);
+            outcome.map(|()| Report::default())
+        })
+    }
+}
 
 /// Sends the log to standard error, through a spool so that a blocked pipe holds up no work.
-pub fn start_log(level: LevelFilter) -> Spool {
+fn start_log(level: LevelFilter) -> Spool {
     let log = Spool::start(std::io::stderr(), Default::default());
     let writer = log.clone();
     let lines = tracing_subscriber::fmt::layer()

@@ -7,13 +7,10 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use futures::StreamExt;
-use tracing::level_filters::LevelFilter;
 
-use super::daemon::{FLUSH_LOG, bind, start_log};
-use super::output;
+use super::daemon::{Daemon, bind};
 use super::settings::ConfigFile;
 use crate::cluster::{Cluster, checked, kubeconfig};
-use crate::engine::Report;
 use crate::monitor::{self, KeySecret, Monitor};
 use crate::server::{self, Listener, Shutdown};
 
@@ -61,14 +58,8 @@ pub struct MonitorArgs {
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
 
-    /// error, warn, info or debug
-    #[arg(
-        long,
-        env = "ROLLOUT_GUARD_LOG_LEVEL",
-        value_name = "LEVEL",
-        default_value = "info"
-    )]
-    log_level: LevelFilter,
+    #[command(flatten)]
+    daemon: Daemon,
 }
 
 fn key_secret(text: &str) -> Result<KeySecret> {
@@ -83,14 +74,7 @@ fn key_secret(text: &str) -> Result<KeySecret> {
 
 impl MonitorArgs {
     pub fn run(self) -> ExitCode {
-        output::TEXT.run(|_| {
-            let log = start_log(self.log_level);
-            let runtime = server::runtime()?;
-            let outcome = runtime.block_on(self.watch_until_stopped());
-            runtime.shutdown_background();
-            log.flush_within(FLUSH_LOG);
-            outcome.map(|()| Report::default())
-        })
+        self.daemon.run(async |_| self.watch_until_stopped().await)
     }
 
     async fn watch_until_stopped(mut self) -> Result<()> {

@@ -9,13 +9,10 @@ use clap::Args;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use kube::{Client, Config};
-use tracing::level_filters::LevelFilter;
 
-use super::daemon::{FLUSH_LOG, bind, start_log};
-use super::output;
+use super::daemon::{Daemon, bind};
 use super::settings::Settings;
 use crate::cluster::{connect, kubeconfig};
-use crate::engine::Report;
 use crate::policy::{Mode, choose};
 use crate::report::Spool;
 use crate::server::{self, Server};
@@ -100,28 +97,13 @@ pub struct ServeArgs {
     #[arg(long, env = "ROLLOUT_GUARD_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
 
-    /// error, warn, info or debug
-    #[arg(
-        long,
-        env = "ROLLOUT_GUARD_LOG_LEVEL",
-        value_name = "LEVEL",
-        default_value = "info"
-    )]
-    log_level: LevelFilter,
+    #[command(flatten)]
+    daemon: Daemon,
 }
 
 impl ServeArgs {
     pub fn run(self) -> ExitCode {
-        output::TEXT.run(|_| self.serve_until_stopped().map(|()| Report::default()))
-    }
-
-    fn serve_until_stopped(self) -> Result<()> {
-        let log = start_log(self.log_level);
-        let runtime = server::runtime()?;
-        let outcome = runtime.block_on(self.serve(log.clone()));
-        runtime.shutdown_background();
-        log.flush_within(FLUSH_LOG);
-        outcome
+        self.daemon.run(async |log| self.serve(log).await)
     }
 
     async fn serve(self, log: Spool) -> Result<()> {
