@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::harness::{Cluster, Install, Monitor, until};
-use crate::rotated_cluster::{ROTATED_EVERY, Samples, WORKLOADS_PER_SECRET};
+use crate::rotated_cluster::{self, ROTATED_EVERY};
 use crate::{against, cpu_time, median, timed};
 
 pub const PARTS: &[crate::Part] = &[("monitor", monitor)];
@@ -64,22 +64,20 @@ fn rotate(cluster: &Cluster, monitor: &Monitor, secrets: impl Iterator<Item = us
 }
 
 fn monitor() {
-    let cluster = Cluster::without_controllers("");
-    let samples = Samples::make(&cluster, SECRET_BYTES);
-    let values = "--set monitor.enabled=true,monitor.recordSources=true";
-    let mut install = Install::start_chart(&cluster, "deploy/chart", values);
-    install.replicas.clear();
     let mut peaks = Vec::new();
-    for numbers in [0..WORKLOADS / 10, WORKLOADS / 10..WORKLOADS] {
-        let (workloads, first_secret) = (numbers.end, numbers.start / WORKLOADS_PER_SECRET);
-        samples.copy_into(&cluster, numbers);
+    for workloads in [WORKLOADS / 10, WORKLOADS] {
+        let cluster = rotated_cluster::start(workloads, SECRET_BYTES);
+        let values = "--set monitor.enabled=true,monitor.recordSources=true";
+        let mut install = Install::start_chart(&cluster, "deploy/chart", values);
+        install.replicas.clear();
         let began = Instant::now();
         let monitor = install.start_monitor();
         let ready = began.elapsed().as_secs_f64();
+        let series = monitor.port.metrics().matches("_stale_pods{").count();
+        assert_eq!(series, workloads / ROTATED_EVERY);
         await_last_write(&cluster);
         println!(
-            "{workloads} workloads: ready after {ready:.1} s, with {} series. Records and Events are written after {:.0} s",
-            monitor.port.samples().len(),
+            "{workloads} workloads: ready after {ready:.1} s, with {series} series. Records and Events are written after {:.0} s",
             began.elapsed().as_secs_f64()
         );
 
@@ -92,7 +90,7 @@ fn monitor() {
             against(0.0, (all_writes(&cluster) - writes) as f64)
         );
 
-        let unrotated = (first_secret..).filter(|it| !it.is_multiple_of(ROTATED_EVERY));
+        let unrotated = (0_usize..).filter(|it| !it.is_multiple_of(ROTATED_EVERY));
         let seconds = rotate(&cluster, &monitor, unrotated.take(ROTATIONS));
         let slowest = seconds.iter().copied().fold(0.0, f64::max);
         println!(

@@ -3,7 +3,6 @@
 //! It writes straight to etcd, since 85,000 calls to the API server would take minutes. What it writes are copies of
 //! objects as the API server has stored them: in protobuf, with their defaults and managedFields.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -15,7 +14,7 @@ use crate::harness::{Client, Cluster, until};
 pub const WORKLOADS_PER_SECRET: usize = 2;
 /// One Secret in this many was written after its readers had started.
 pub const ROTATED_EVERY: usize = 10;
-/// etcd takes 128 writes in one transaction, and a workload is up to six.
+/// etcd takes 128 writes in one transaction, and a workload is five.
 const WORKLOADS_AT_ONCE: usize = 20;
 /// Kubernetes keeps its times in whole seconds.
 const LATER: Duration = Duration::from_secs(2);
@@ -32,70 +31,60 @@ struct Stored {
     uid: String,
 }
 
-pub struct Samples {
-    /// A Deployment, its ReplicaSet and three running pods.
-    workload: Vec<Stored>,
-    rotated_secret: Stored,
-    old_secret: Stored,
+/// A cluster with this many workloads, and no controllers.
+pub fn start(workloads: usize, secret_bytes: usize) -> Cluster {
+    let cluster = Cluster::without_controllers("");
+    let old_secret = [make_secret(&cluster, secret_bytes)];
+    std::thread::sleep(LATER);
+    let workload = make_workload(&cluster);
+    std::thread::sleep(LATER);
+    let rotated_secret = [make_secret(&cluster, secret_bytes)];
+
+    let first_readers = (0..workloads).step_by(WORKLOADS_PER_SECRET);
+    let (of_rotated, of_old): (Vec<_>, Vec<_>) = first_readers
+        .partition(|number| (number / WORKLOADS_PER_SECRET).is_multiple_of(ROTATED_EVERY));
+    // In the order of their times, since `stale` also compares resource versions.
+    copy(&cluster, &old_secret, &of_old);
+    copy(&cluster, &workload, &Vec::from_iter(0..workloads));
+    copy(&cluster, &rotated_secret, &of_rotated);
+
+    // With this resource version, the answer comes from the API server's cache.
+    let last = workloads - 1;
+    let last_pod = format!("/api/v1/namespaces/default/pods/web-{last:06}-2?resourceVersion=0");
+    until("the API server to catch up", || {
+        cluster.api.fetch(&last_pod).code == 200
+    });
+    cluster
 }
 
-impl Samples {
-    pub fn make(cluster: &Cluster, secret_bytes: usize) -> Self {
-        let old_secret = make_secret(cluster, secret_bytes);
-        std::thread::sleep(LATER);
-        let workload = make_workload(cluster);
-        std::thread::sleep(LATER);
-        Self {
-            workload,
-            rotated_secret: make_secret(cluster, secret_bytes),
-            old_secret,
-        }
+/// Writes the samples once for each of these workloads.
+fn copy(cluster: &Cluster, samples: &[Stored], numbers: &[usize]) {
+    let etcd = Client::new(&cluster.etcd_url, b"");
+    for batch in numbers.chunks(WORKLOADS_AT_ONCE) {
+        let writes: Vec<_> = batch
+            .iter()
+            .flat_map(|number| writes_for(samples, *number))
+            .collect();
+        etcd.send("POST", "/v3/kv/txn", &json!({ "success": writes }))
+            .ok();
     }
+}
 
-    /// Adds the workloads with these numbers.
-    pub fn copy_into(&self, cluster: &Cluster, numbers: Range<usize>) {
-        let (etcd, last) = (Client::new(&cluster.etcd_url, b""), numbers.end - 1);
-        for batch in Vec::from_iter(numbers).chunks(WORKLOADS_AT_ONCE) {
-            let writes: Vec<_> = batch
-                .iter()
-                .flat_map(|number| self.writes_for(*number))
-                .collect();
-            etcd.send("POST", "/v3/kv/txn", &json!({ "success": writes }))
-                .ok();
-        }
-        // With this resource version, the answer comes from the API server's cache.
-        let last_pod = format!("/api/v1/namespaces/default/pods/web-{last:06}-2?resourceVersion=0");
-        until("the API server to catch up", || {
-            cluster.api.fetch(&last_pod).code == 200
-        });
+fn writes_for(samples: &[Stored], number: usize) -> Vec<Value> {
+    let secret = number / WORKLOADS_PER_SECRET;
+    let mut renames = vec![
+        (WORKLOAD, format!("web-{number:06}")),
+        (SECRET, format!("secret-{secret:06}")),
+    ];
+    for Stored { uid, .. } in samples {
+        renames.push((uid, format!("{number:0UID_DIGITS$}{}", &uid[UID_DIGITS..])));
     }
-
-    /// The writes to etcd that make one workload, and perhaps its Secret.
-    fn writes_for(&self, number: usize) -> Vec<Value> {
-        let secret = number / WORKLOADS_PER_SECRET;
-        let mut samples: Vec<_> = self.workload.iter().collect();
-        if number.is_multiple_of(WORKLOADS_PER_SECRET) {
-            let is_rotated = secret.is_multiple_of(ROTATED_EVERY);
-            samples.push(if is_rotated {
-                &self.rotated_secret
-            } else {
-                &self.old_secret
-            });
-        }
-        let mut renames = vec![
-            (WORKLOAD, format!("web-{number:06}")),
-            (SECRET, format!("secret-{secret:06}")),
-        ];
-        for Stored { uid, .. } in &samples {
-            renames.push((uid, format!("{number:0UID_DIGITS$}{}", &uid[UID_DIGITS..])));
-        }
-        let put = |sample: &&Stored| {
-            let [key, value] = [&sample.key, &sample.value]
-                .map(|bytes| BASE64_STANDARD.encode(renamed(bytes, &renames)));
-            json!({"requestPut": {"key": key, "value": value}})
-        };
-        samples.iter().map(put).collect()
-    }
+    let put = |sample: &Stored| {
+        let [key, value] = [&sample.key, &sample.value]
+            .map(|bytes| BASE64_STANDARD.encode(renamed(bytes, &renames)));
+        json!({"requestPut": {"key": key, "value": value}})
+    };
+    samples.iter().map(put).collect()
 }
 
 fn renamed(bytes: &[u8], renames: &[(&str, String)]) -> Vec<u8> {
@@ -117,6 +106,7 @@ fn make_secret(cluster: &Cluster, bytes: usize) -> Stored {
     take_out_of_etcd(cluster, &created.ok())
 }
 
+/// A Deployment, its ReplicaSet and three running pods.
 fn make_workload(cluster: &Cluster) -> Vec<Stored> {
     let env: Vec<_> = (0..10)
         .map(|number| json!({"name": format!("SETTING_{number}"), "value": "some value"}))

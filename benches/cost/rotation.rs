@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::against;
 use crate::command::{self, Cost};
 use crate::harness::{Cluster, next_second};
-use crate::rotated_cluster::{ROTATED_EVERY, Samples, WORKLOADS_PER_SECRET};
+use crate::rotated_cluster::{self, ROTATED_EVERY, WORKLOADS_PER_SECRET};
 
 pub const PARTS: &[crate::Part] = &[("stale", stale), ("restart", restart)];
 
@@ -32,12 +32,9 @@ fn lists_served(cluster: &Cluster) -> u64 {
 }
 
 fn stale() {
-    let cluster = Cluster::without_controllers("");
-    let samples = Samples::make(&cluster, 200);
     let mut seconds = Vec::new();
-    for numbers in [0..WORKLOADS / 10, WORKLOADS / 10..WORKLOADS] {
-        let (workloads, pods) = (numbers.end, numbers.end * 3);
-        samples.copy_into(&cluster, numbers);
+    for workloads in [WORKLOADS / 10, WORKLOADS] {
+        let (cluster, pods) = (rotated_cluster::start(workloads, 200), workloads * 3);
         let lists_before = lists_served(&cluster);
         let summary = format!("{pods} pods checked, {} stale.", pods / ROTATED_EVERY);
         cluster
