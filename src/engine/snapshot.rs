@@ -8,7 +8,7 @@ use crate::cluster::{Cluster, Error, Query};
 use crate::history::{Index, WorkloadHistory};
 use crate::workload::api_kind::REPLICA_SET;
 use crate::workload::markers::Markers;
-use crate::workload::{ApiKind, Object, Pod, Summary, Target, Workload, kinds};
+use crate::workload::{ApiKind, Object, Summary, Target, Unreadable, Workload, kinds};
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -26,17 +26,23 @@ pub struct UnreadableObject {
     is_part_of_a_rollout: bool,
 }
 
+impl UnreadableObject {
+    pub fn new(kind: ApiKind, object: &Object, cause: &Unreadable) -> Self {
+        Self {
+            name: format!("{kind} {}/{}", object.namespace(), object.name()),
+            cause: cause.to_string(),
+            is_part_of_a_rollout: is_part_of_a_rollout(kind, object),
+        }
+    }
+}
+
 /// One object of a snapshot.
 pub type Summarized = Result<Arc<Summary>, UnreadableObject>;
 
 pub fn summarize(kind: ApiKind, object: &Object, markers: &Markers) -> Summarized {
     Summary::read(kind, object, markers)
         .map(Arc::new)
-        .map_err(|cause| UnreadableObject {
-            name: format!("{kind} {}/{}", object.namespace(), object.name()),
-            cause: cause.to_string(),
-            is_part_of_a_rollout: is_part_of_a_rollout(kind, object),
-        })
+        .map_err(|cause| UnreadableObject::new(kind, object, &cause))
 }
 
 fn is_part_of_a_rollout(kind: ApiKind, object: &Object) -> bool {
@@ -92,14 +98,6 @@ impl Snapshot {
     pub fn workloads(&self) -> impl Iterator<Item = &Workload> {
         self.summaries().filter_map(|summary| match summary {
             Summary::Workload(workload) => Some(&**workload),
-            _ => None,
-        })
-    }
-
-    pub fn into_pods(self) -> impl Iterator<Item = Pod> {
-        let summaries = self.summaries.into_values().map(Arc::unwrap_or_clone);
-        summaries.filter_map(|summary| match summary {
-            Summary::Pod(pod) => Some(*pod),
             _ => None,
         })
     }

@@ -13,8 +13,8 @@ use jiff::Timestamp;
 
 use super::progress::{Progress, Tell};
 use super::report::Report;
-use super::snapshot::Snapshot;
-use crate::cluster::{Query, Session};
+use super::snapshot::UnreadableObject;
+use crate::cluster::{Error, Query, Session};
 use crate::history::checks::Severity;
 use crate::history::stale::{Owners, Rotation, StaleWorkload};
 use crate::workload::Object;
@@ -172,18 +172,19 @@ impl Survey {
 }
 
 async fn list_pods(session: &Session, tell: &mut Tell<'_>) -> Result<Vec<Pod>> {
-    let (mut snapshot, query) = (Snapshot::default(), Query::all(POD, session.scope()));
-    let count = |_: &Object| tell(Progress::Listed(POD));
-    snapshot
-        .list(&session.cluster, &query, &Markers::default(), count)
-        .await?;
-    if let Some(unreadable) = snapshot.unreadable.pop() {
-        return Err(unreadable.into());
-    }
-    let pods: Vec<_> = snapshot
-        .into_pods()
-        .filter(|pod| !pod.is_finished)
-        .collect();
+    let (mut pods, markers) = (Vec::new(), Markers::default());
+    let add = |object: &Object| {
+        tell(Progress::Listed(POD));
+        let pod = Pod::read(object, &markers).map_err(|cause| {
+            Error::Impossible(UnreadableObject::new(POD, object, &cause).to_string())
+        })?;
+        if !pod.is_finished {
+            pods.push(pod);
+        }
+        Ok(())
+    };
+    let query = Query::all(POD, session.scope());
+    session.cluster.for_each(&query, add).await?;
     if pods.is_empty() {
         session.cluster.ensure_namespace(session.scope()).await?;
     }
