@@ -33,7 +33,7 @@ pub struct Daemon {
 
 impl Daemon {
     /// Starts the log and a runtime, and does the work until it ends.
-    pub fn run(self, work: impl AsyncFnOnce(Spool) -> Result<()>) -> ExitCode {
+    pub fn start(self, work: impl AsyncFnOnce(Spool) -> Result<()>) -> ExitCode {
         output::TEXT.run(|_| {
             let log = start_log(self.log_level);
             let runtime = server::runtime()?;

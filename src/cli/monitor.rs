@@ -74,7 +74,8 @@ fn key_secret(text: &str) -> Result<KeySecret> {
 
 impl MonitorArgs {
     pub fn run(self) -> ExitCode {
-        self.daemon.run(async |_| self.watch_until_stopped().await)
+        self.daemon
+            .start(async |_| self.watch_until_stopped().await)
     }
 
     async fn watch_until_stopped(mut self) -> Result<()> {

@@ -103,7 +103,7 @@ pub struct ServeArgs {
 
 impl ServeArgs {
     pub fn run(self) -> ExitCode {
-        self.daemon.run(async |log| self.serve(log).await)
+        self.daemon.start(async |log| self.serve(log).await)
     }
 
     async fn serve(self, log: Spool) -> Result<()> {
