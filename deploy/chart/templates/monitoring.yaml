@@ -1,18 +1,6 @@
 {{- if .Values.serviceMonitor.enabled }}
 ---
-apiVersion: monitoring.coreos.com/v1
-kind: ServiceMonitor
-{{ include "rollout-guard.metadata" (list . "rollout-guard" .Values.serviceMonitor.labels) }}
-spec:
-  selector:
-    matchLabels:
-      app.kubernetes.io/name: rollout-guard
-  endpoints:
-    - port: admin
-      path: /metrics
-      {{- with .Values.serviceMonitor.interval }}
-      interval: {{ . }}
-      {{- end }}
+{{ include "rollout-guard.serviceMonitor" (dict "root" . "name" "rollout-guard" "selector" "app.kubernetes.io/name: rollout-guard") }}
 {{- end }}
 {{- if .Values.alerts.enabled }}
 {{- $alerts := .Files.Get "alerts.yaml" | fromYaml }}

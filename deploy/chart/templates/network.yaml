@@ -8,21 +8,8 @@ spec:
     - {name: webhook, port: {{ .Values.service.port }}, targetPort: webhook}
     - {name: admin, port: {{ .Values.ports.admin }}, targetPort: admin}
 {{- if .Values.networkPolicy.enabled }}
+{{- $peers := dict "webhook" .Values.networkPolicy.webhookFrom "admin" .Values.networkPolicy.adminFrom }}
+{{- $selector := include "rollout-guard.selector" . }}
 ---
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-{{ include "rollout-guard.metadata" (list . "rollout-guard") }}
-spec:
-  podSelector:
-    matchLabels:
-      {{- include "rollout-guard.selector" . | nindent 6 }}
-  policyTypes: [Ingress]
-  ingress:
-    {{- range $port, $peers := dict "webhook" .Values.networkPolicy.webhookFrom "admin" .Values.networkPolicy.adminFrom }}
-    - ports: [{port: {{ $port }}}]
-      {{- with $peers }}
-      from:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-    {{- end }}
+{{ include "rollout-guard.networkPolicy" (dict "root" . "name" "rollout-guard" "selector" $selector "peers" $peers) }}
 {{- end }}
