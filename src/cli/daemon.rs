@@ -45,6 +45,24 @@ impl Daemon {
     }
 }
 
+#[derive(Args)]
+pub struct AdminPort {
+    /// Where to serve /healthz, /readyz and /metrics, over HTTP. `:PORT` is every interface
+    #[arg(
+        long,
+        env = "ROLLOUT_GUARD_ADMIN_LISTEN",
+        value_name = "ADDRESS",
+        default_value = "127.0.0.1:9080"
+    )]
+    admin_listen: String,
+}
+
+impl AdminPort {
+    pub async fn bind(&self) -> Result<TcpListener> {
+        bind(&self.admin_listen).await
+    }
+}
+
 /// Sends the log to standard error, through a spool so that a blocked pipe holds up no work.
 fn start_log(level: LevelFilter) -> Spool {
     let log = Spool::start(std::io::stderr(), Default::default());

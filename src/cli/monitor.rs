@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use clap::Args;
 use futures::StreamExt;
 
-use super::daemon::{Daemon, bind};
+use super::daemon::{AdminPort, Daemon};
 use super::settings::ConfigFile;
 use crate::cluster::{Cluster, checked, kubeconfig};
 use crate::monitor::{self, KeySecret, Monitor};
@@ -19,14 +19,8 @@ use crate::server::{self, Listener, Shutdown};
 /// It never writes to a workload, a pod, or a Secret or ConfigMap that a pod reads. The chart runs it.
 #[derive(Args)]
 pub struct MonitorArgs {
-    /// Where to serve /healthz, /readyz, /metrics and /gaps, over HTTP. `:PORT` is every interface
-    #[arg(
-        long,
-        env = "ROLLOUT_GUARD_ADMIN_LISTEN",
-        value_name = "ADDRESS",
-        default_value = "127.0.0.1:9080"
-    )]
-    admin_listen: String,
+    #[command(flatten)]
+    admin_port: AdminPort,
 
     /// Watch only these namespaces, separated by commas [default: all]
     #[arg(
@@ -94,7 +88,7 @@ impl MonitorArgs {
             key_secret: self.record_sources.then_some(self.key_secret),
             board: Arc::default(),
         };
-        let socket = bind(&self.admin_listen).await?;
+        let socket = self.admin_port.bind().await?;
         tracing::info!("monitoring, admin on http://{}", socket.local_addr()?);
         let routes = monitor::router(monitor.board.clone());
         let admin = tokio::spawn(Listener::http(socket).serve(routes, Shutdown::default()));

@@ -10,7 +10,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use kube::{Client, Config};
 
-use super::daemon::{Daemon, bind};
+use super::daemon::{AdminPort, Daemon, bind};
 use super::settings::Settings;
 use crate::cluster::{connect, kubeconfig};
 use crate::policy::{Mode, choose};
@@ -32,14 +32,8 @@ pub struct ServeArgs {
     )]
     listen: String,
 
-    /// Where to serve /healthz, /readyz and /metrics, over HTTP
-    #[arg(
-        long,
-        env = "ROLLOUT_GUARD_ADMIN_LISTEN",
-        value_name = "ADDRESS",
-        default_value = "127.0.0.1:9080"
-    )]
-    admin_listen: String,
+    #[command(flatten)]
+    admin_port: AdminPort,
 
     /// audit, warn, enforce or repair. Overrides the file, and a mode in the path overrides both [default: audit]
     #[arg(long, env = "ROLLOUT_GUARD_MODE", value_parser = |word: &str| choose::<Mode>("mode", word))]
@@ -116,7 +110,7 @@ impl ServeArgs {
         let certificate = Arc::new(ServedCertificate::default());
         let tls = certificate.server_config(self.client_ca.as_deref())?;
         let webhook_socket = bind(&self.listen).await?;
-        let admin_socket = bind(&self.admin_listen).await?;
+        let admin_socket = self.admin_port.bind().await?;
         let certificate_keeper = self.certificate_keeper(client.clone(), certificate.clone())?;
 
         if client.is_none() {
