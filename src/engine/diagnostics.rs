@@ -33,7 +33,7 @@ pub async fn read(
     let mut diagnostics = Diagnostics::default();
     let warnings = cluster.list_events(|api| warnings_query(api, namespace), warning_in);
     for (uid, warning) in warnings.await.into_iter().flatten().flatten() {
-        diagnostics.warnings.entry(uid).or_default().push(warning);
+        diagnostics.add_warning(uid, warning);
     }
     let all = Query::all(NODE, None);
     let queries = match nodes.len() {
@@ -61,7 +61,7 @@ pub fn warnings_query(api: &EventApi, namespace: Option<&str>) -> Query {
 
 pub fn add_event(diagnostics: &mut Diagnostics, json: &str) {
     if let Some((uid, warning)) = warning_in(json) {
-        diagnostics.warnings.entry(uid).or_default().push(warning);
+        diagnostics.add_warning(uid, warning);
     }
 }
 

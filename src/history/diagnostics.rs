@@ -19,6 +19,12 @@ pub struct Diagnostics {
     pub nodes: HashMap<String, bool>,
 }
 
+impl Diagnostics {
+    pub fn add_warning(&mut self, subject_uid: String, warning: Warning) {
+        self.warnings.entry(subject_uid).or_default().push(warning);
+    }
+}
+
 #[derive(Clone)]
 pub struct Warning {
     pub reason: String,

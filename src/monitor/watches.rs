@@ -113,13 +113,14 @@ impl Watches {
                 *failure = None;
                 continue;
             }
+            let is_custom = kinds::is_custom(watch.query.kind);
             match &*failure {
-                Some(error) if error.is_not_found() && watch.is_of_a_custom_kind() => continue,
+                Some(error) if error.is_not_found() && is_custom => continue,
                 Some(error) => health.gaps.push(watch.describe_failure(error)),
                 None => health.is_starting = true,
             }
             // As in `scan`, a custom kind that may not be read hides nothing else.
-            if failure.is_some() && watch.is_of_a_custom_kind() && !watch.store.is_ready() {
+            if failure.is_some() && is_custom && !watch.store.is_ready() {
                 continue;
             }
             match watch.reader {
@@ -152,11 +153,6 @@ impl Watches {
 }
 
 impl Watch {
-    fn is_of_a_custom_kind(&self) -> bool {
-        let kind = self.query.kind;
-        kinds::named(kind.group, kind.name).is_some_and(|kind| kind.is_custom)
-    }
-
     fn describe_failure(&self, error: &Error) -> String {
         let place = match &self.query.namespace {
             Some(namespace) => format!(" in the namespace {namespace}"),

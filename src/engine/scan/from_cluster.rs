@@ -31,8 +31,8 @@ pub async fn list(session: &Session, markers: &Markers, tell: &mut Tell<'_>) -> 
             .list(&session.cluster, &query, markers, inspect)
             .await
         {
-            Err(error) if error.is_not_found() && is_custom(kind) => {}
-            Err(error) if error.is_forbidden() && is_custom(kind) => {
+            Err(error) if error.is_not_found() && kinds::is_custom(kind) => {}
+            Err(error) if error.is_forbidden() && kinds::is_custom(kind) => {
                 remark_on_forbidden(&mut inventory, kind)
             }
             Err(error) if error.is_forbidden() => forbidden.push((kind, error)),
@@ -64,10 +64,6 @@ pub async fn list(session: &Session, markers: &Markers, tell: &mut Tell<'_>) -> 
         ));
     }
     Ok(inventory)
-}
-
-fn is_custom(kind: ApiKind) -> bool {
-    kinds::named(kind.group, kind.name).is_some_and(|kind| kind.is_custom)
 }
 
 /// The API server also forbids a kind that it does not have, so only that kind's revisions show that it is in use.

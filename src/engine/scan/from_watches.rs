@@ -17,8 +17,9 @@ pub fn gather<'a>(objects: impl Iterator<Item = &'a WatchedObject>) -> Inventory
             }
             WatchedObject::Finding(finding) => inventory.findings.push(*finding.clone()),
             WatchedObject::Warning(subject, warning) => {
-                let warnings = inventory.diagnostics.warnings.entry(subject.clone());
-                warnings.or_default().push(*warning.clone());
+                inventory
+                    .diagnostics
+                    .add_warning(subject.clone(), *warning.clone());
             }
             WatchedObject::Node { name, is_ready } => {
                 inventory.diagnostics.nodes.insert(name.clone(), *is_ready);

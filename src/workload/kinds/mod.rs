@@ -9,6 +9,7 @@ mod stateful_set;
 
 pub use kind::{Failure, Kind, PodCounts, PodIdentity, RolloutCommand, UnreadyPods, UpdatePlan};
 
+use super::api_kind::ApiKind;
 use super::object::OwnerReference;
 
 pub static ALL: &[&Kind] = &[
@@ -23,6 +24,11 @@ pub fn named(group: &str, name: &str) -> Option<&'static Kind> {
     ALL.iter()
         .copied()
         .find(|kind| kind.api.is_named(group, name))
+}
+
+/// Whether it is a kind of workload that a cluster may lack.
+pub fn is_custom(api: ApiKind) -> bool {
+    named(api.group, api.name).is_some_and(|kind| kind.is_custom)
 }
 
 /// The kind of an owner. A file that was written by hand may leave out the owner's `apiVersion`.
