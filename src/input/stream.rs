@@ -14,6 +14,8 @@ use super::yaml;
 /// How many objects the reader may be ahead of the command.
 const READ_AHEAD: usize = 256;
 const BUFFER_BYTES: usize = 64 << 10;
+/// The YAML parser recurses, and unoptimized it needs more than a thread's default for the deepest nesting allowed.
+const STACK_BYTES: usize = 16 << 20;
 const HELM_SOURCE: &[u8] = b"# Source: ";
 /// How Helm starts what it prints above a release's manifests.
 const HELM_HEADINGS: [&[u8]; 4] = [b"NAME: ", b"Release \"", b"Pulled: ", b"Digest: "];
@@ -33,10 +35,11 @@ pub fn for_each_chunk(
     visit: impl FnMut(Chunk),
 ) -> io::Result<()> {
     let (chunks, receiver) = mpsc::sync_channel(READ_AHEAD);
-    let reader = std::thread::spawn(move || {
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+    let reader = thread.spawn(move || {
         let lines = Lines::new(BufReader::with_capacity(BUFFER_BYTES, decode(bytes)));
         DocumentReader { lines, chunks }.read_all()
-    });
+    })?;
     // The channel closes when the reader's thread ends.
     receiver.into_iter().for_each(visit);
     reader

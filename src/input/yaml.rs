@@ -21,7 +21,13 @@ pub fn read(text: impl Read, first_line: u64, hand_over: &dyn Fn(Piece)) -> Resu
     })
     .map_err(|error| {
         let line = error.location().map_or(1, |location| location.line());
-        Mistake::of_parser(&error, lines_above + line)
+        match error {
+            serde_saphyr::Error::Budget { .. } => Mistake {
+                line: lines_above + line,
+                cause: format!("it is past a limit: {MAX_DEPTH} levels of nesting, or the number of anchors, aliases or merge keys"),
+            },
+            _ => Mistake::of_parser(&error, lines_above + line),
+        }
     })
 }
 

@@ -314,3 +314,18 @@ fn an_error_never_repeats_a_secrets_hash() {
         }
     }
 }
+
+#[test]
+fn yaml_is_read_up_to_the_limit_of_its_nesting() {
+    let scan = |depth: usize| {
+        let notes = format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+        let manifest = format!(
+            "apiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: web}}\nnotes: {notes}\n"
+        );
+        run_with(&[("deep.yaml", manifest.as_bytes())], "scan -f deep.yaml")
+    };
+    scan(99).ok().says(&["1 workload scanned"]);
+    scan(100)
+        .exits(2)
+        .says(&["line 4", "100 levels of nesting"]);
+}
