@@ -3,7 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - install.yaml
-# No public image exists. In your overlay, give this one a newName.
+# In your overlay, give this image the newName under which you have pushed it.
 images:
   - name: rollout-guard
-    newTag: "0.1.0"
+    newTag: "0.2.0"

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::harness::{NAMESPACE, RESTARTED_AT, ROOT, Reply, binary, during, until};
+use crate::harness::{NAMESPACE, RESTARTED_AT, ROOT, Reply, during, until};
 use crate::real_cluster::RealCluster;
 
 const WEB: &str = "/apis/apps/v1/namespaces/shop/deployments/web";
@@ -14,7 +14,7 @@ impl RealCluster {
     /// Gives the nodes the image `lab/rollout-guard` under each tag, and makes a namespace that enforces `restricted`.
     pub fn prepare_for_the_chart(&self, tags: &[&str]) {
         for tag in tags {
-            self.add_image(&format!("lab/rollout-guard:{tag}"), binary());
+            self.add_guard_image(tag);
         }
         let restricted = json!({"name": NAMESPACE, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}});
         self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": restricted}));

@@ -9,7 +9,7 @@ use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::harness::{Client, Process, ROOT, Ran, run, shell, until};
+use crate::harness::{Client, Process, ROOT, Ran, binary, run, shell, until};
 
 pub const API_PORT: u16 = 443;
 
@@ -72,9 +72,14 @@ impl RealCluster {
         cluster
     }
 
-    /// Gives every node an image that runs this program.
-    pub fn add_image(&self, name: &str, program: PathBuf) {
-        run(self.state.script("image").arg(name).arg(program), "").ok();
+    /// Gives every node the image `lab/rollout-guard:TAG`: that in the archive `TESTED_IMAGE`, or one of the binary.
+    pub fn add_guard_image(&self, tag: &str) {
+        let name = format!("docker.io/lab/rollout-guard:{tag}");
+        let (verb, file) = match std::env::var_os("TESTED_IMAGE") {
+            Some(archive) => ("load", PathBuf::from(archive)),
+            None => ("image", binary()),
+        };
+        run(self.state.script(verb).arg(name).arg(file), "").ok();
     }
 
     pub fn shell(&self, line: &str) -> Command {
