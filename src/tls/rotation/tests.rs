@@ -102,7 +102,7 @@ fn a_current_pair_that_is_not_valid_yet_is_treated_as_damaged() {
     assert!(at_the_start.can_serve("guard.system.svc", day(1)));
 }
 
-/// The first release wrote this Secret in the middle of a rotation. Its keys are throwaways, made for this test.
+/// This Secret has format version 1, and is in the middle of a rotation. Its keys are throwaways, made for this test.
 #[test]
 fn the_released_secret_is_read_whole_and_its_rotation_is_finished() {
     let json = include_str!("../../../tests/released/certificate-secret.json");

@@ -128,7 +128,7 @@ fn the_upgrade_pages_values_keep_an_enforcing_cluster_as_it_was() {
 
     install.upgrade_to("deploy/chart", "--reuse-values -f as-before.yaml");
     install.start_replicas();
-    until("the answers of the first release", || {
+    until("the answers of the older chart", || {
         answers() == [200, 200, 200, 403]
     });
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Cluster, KINDS, Ran};
 
-/// The rights that the first release documents, but for Events.
+/// The rights that `wait` needs, with none of the optional ones.
 const READ: &str = "deployments,daemonsets,statefulsets,replicasets,controllerrevisions,pods";
 
 /// A control plane with no controllers, which logs the requests of the account `reader`.
