@@ -1,4 +1,4 @@
-# The built-in restart markers. The binary, the chart's filter and the table in docs/markers.md are made from this list.
+# The built-in restart markers. The binary, the chart's filter and the table in docs/rules.md are made from this list.
 #
 #   location        template-annotation, env or field
 #   key             the annotation, the variable's name or the field's path. In the first two, * stands for any text

@@ -19,11 +19,13 @@ exempt: []
 resources: []
 # More namespaces that the API server never calls the guard for.
 excludeNamespaces: []
-# A label selector. When set, the API server calls the guard only for workloads whose own labels match.
+# A label selector. When set, the API server calls the guard only for workloads whose own labels match, before or after
+# the write.
 objectSelector: {}
+# How long the API server waits for the guard.
 timeoutSeconds: 5
 
-# No public image exists. Build and push your own, and name it here.
+# Push the release's image where your nodes can pull it, and name it here.
 image:
   repository: rollout-guard
   # The chart's appVersion when empty.
@@ -55,7 +57,7 @@ tolerations: []
 affinity: {}
 # When empty, the replicas prefer different nodes. A constraint with no labelSelector gets that of the replicas.
 topologySpreadConstraints: []
-# Labels for every object and pod of the chart, and for its pods only.
+# Labels for every object and pod of the chart, and for its pods only. Neither replaces the chart's own labels.
 commonLabels: {}
 podLabels: {}
 podAnnotations: {}
@@ -78,7 +80,7 @@ createNamespace: false
 
 networkPolicy:
   enabled: false
-  # NetworkPolicy peers that may reach each port. An empty list is anyone.
+  # NetworkPolicy peers that may reach each port. An empty list is anyone. Egress stays open.
   webhookFrom: []
   adminFrom: []
 

@@ -1,4 +1,4 @@
-# Installs the chart with Argo CD. Change repoURL and image.repository; docs/gitops.md explains the rest.
+# Installs the chart with Argo CD. Change repoURL and image.repository; docs/install.md explains the rest.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:

@@ -1,4 +1,4 @@
-# Installs the chart with Flux 2.3 or later. Change url and image.repository; docs/gitops.md explains the rest.
+# Installs the chart with Flux 2.3 or later. Change url and image.repository; docs/install.md explains the rest.
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: GitRepository
 metadata:

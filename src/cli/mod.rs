@@ -104,13 +104,28 @@ fn completions(shell: clap_complete::Shell) -> ExitCode {
 
 #[cfg(test)]
 mod tests {
+    use clap::{Arg, CommandFactory};
+
+    use super::Cli;
+
+    const TITLE: &str = "Command reference\n\n\
+        The flags that [pick a cluster](cli.md#clusters) or [an output format](cli.md#output-formats) are left out here.";
+
+    fn hide_if_shared(flag: Arg) -> Arg {
+        let shared =
+            flag.get_help_heading() == Some("Cluster") || flag.get_long() == Some("output");
+        if shared { flag.hide(true) } else { flag }
+    }
+
     /// `UPDATE_DOCS=1 cargo test` rewrites the page.
     #[test]
     fn the_command_reference_is_generated_from_the_code() {
         let options = clap_markdown::MarkdownOptions::new()
-            .title("Command reference".to_owned())
+            .title(TITLE.to_owned())
+            .show_table_of_contents(false)
             .show_footer(false);
-        let page = clap_markdown::help_markdown_custom::<super::Cli>(&options)
+        let command = Cli::command().mut_subcommands(|it| it.mut_args(hide_if_shared));
+        let page = clap_markdown::help_markdown_command_custom(&command, &options)
             .trim_end()
             .to_owned()
             + "\n";

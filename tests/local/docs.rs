@@ -21,16 +21,16 @@ fn the_table_of_markers_is_generated_from_the_charts_list() {
             ["key", "location", "writtenBy"].map(|field| row[field].as_str().unwrap());
         table += &format!("| `{key}` | `{location}` | {writer} |\n");
     }
-    let page = read("docs/markers.md");
+    let page = read("docs/rules.md");
     let (before, rest) = page.split_once("<!-- markers -->").unwrap();
     let (_, after) = rest.split_once("<!-- /markers -->").unwrap();
     let generated = format!("{before}<!-- markers -->\n{table}<!-- /markers -->{after}");
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(Path::new(ROOT).join("docs/markers.md"), &generated).unwrap();
+        std::fs::write(Path::new(ROOT).join("docs/rules.md"), &generated).unwrap();
     }
     assert!(
-        read("docs/markers.md") == generated,
-        "docs/markers.md is stale: run UPDATE_DOCS=1 cargo test"
+        read("docs/rules.md") == generated,
+        "docs/rules.md is stale: run UPDATE_DOCS=1 cargo test"
     );
 }
 
@@ -69,8 +69,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
         .chain(["README.md", "CHANGELOG.md"].map(|it| Path::new(ROOT).join(it)))
         .collect();
     let mut broken = Vec::new();
-    // The generated reference has anchors of its generator's making.
-    for page in pages.iter().filter(|page| !page.ends_with("commands.md")) {
+    for page in &pages {
         let text = read(page);
         let links = text
             .split("](")
@@ -94,4 +93,35 @@ fn every_link_leads_to_a_file_and_a_heading() {
         }
     }
     assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn the_chart_the_manifests_and_the_pages_have_the_crates_version() {
+    let version = env!("CARGO_PKG_VERSION");
+    for (file, text) in [
+        (
+            "deploy/chart/Chart.yaml",
+            format!("\nversion: {version}\nappVersion: {version}\n"),
+        ),
+        (
+            "deploy/kustomization.yaml",
+            format!("newTag: \"{version}\""),
+        ),
+        ("deploy/install.yaml", format!("rollout-guard:{version}")),
+        ("CHANGELOG.md", format!("\n## {version}\n")),
+        ("README.md", format!("rollout-guard-{version}.tgz")),
+        (
+            "docs/start.md",
+            format!("rollout-guard-{version}-linux-amd64.tar.gz"),
+        ),
+        ("docs/upgrading.md", format!("rollout-guard-{version}.tgz")),
+        ("docs/monitor.md", format!("rollout-guard-{version}.tgz")),
+        (
+            "docs/configuration.md",
+            format!("rollout-guard-{version}.tgz"),
+        ),
+        ("docs/install.md", format!("version: {version},")),
+    ] {
+        assert!(read(file).contains(&text), "{file} lacks {text}");
+    }
 }

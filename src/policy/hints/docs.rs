@@ -1,5 +1,7 @@
 //! Keeps the table in `docs/writers.md` the same as the one in the code.
 
+use std::collections::HashMap;
+
 use super::row::{Row, Sign, When};
 use super::table::KNOWN_OFFENDERS;
 
@@ -11,9 +13,16 @@ const END: &str = "<!-- End of the generated table. -->\n";
 fn markdown_table() -> String {
     let mut table =
         "\n| Writer | Recognised by | What was lost | Hint |\n|---|---|---|---|\n".to_owned();
+    let mut first_writer_with = HashMap::new();
     for row in KNOWN_OFFENDERS {
         let mut first_cells = format!("{} | {}", row.writer, signs(row));
         for (when, fix) in row.fixes {
+            let first_writer = *first_writer_with.entry(fix).or_insert(row.writer);
+            let fix = if first_writer == row.writer {
+                (*fix).to_owned()
+            } else {
+                format!("As for {first_writer}.")
+            };
             table += &format!("| {first_cells} | {} | {fix} |\n", loss(*when));
             first_cells = "|".to_owned();
         }

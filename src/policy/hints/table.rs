@@ -135,8 +135,8 @@ pub static KNOWN_OFFENDERS: &[Row] = &[
         signs: &[Manager("rollouts-controller")],
         fixes: &[(
             Always,
-            "Upgrade Argo Rollouts to 1.7.2 or later. Until then prefer repair to enforce: its patch also carries \
-             replicas.",
+            "Upgrade Argo Rollouts to 1.7.2 or later. Until then, use the mode repair. Enforce would also deny the \
+             change of replicas that comes in the same patch.",
         )],
     },
     Row {
