@@ -15,3 +15,4 @@ mod real_cluster;
 mod resuming;
 mod rotation;
 mod stale;
+mod start_page;
