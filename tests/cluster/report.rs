@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Cluster, OPERATOR, assert_contains, until};
-use crate::scene::{blank_a_deadline, guarded};
+use crate::scene::{blank_a_deadline, expire_events, guarded};
 
 struct ReportApi {
     group: &'static str,
@@ -67,7 +67,7 @@ fn result_of<'a>(report: &'a Value, check: &str) -> &'a Value {
 #[ignore = "needs a control plane"]
 fn reports_follow_the_scans_and_keep_their_offenders() {
     let cluster = Cluster::start();
-    let _guard = guarded(&cluster);
+    let guard = guarded(&cluster);
     let scan = |flags: &str| cluster.sh(&format!("rollout-guard scan --report {flags}"));
     let operator = cluster.controller("operator", OPERATOR);
     let agent = cluster.workload("audit", "DaemonSet", "agent");
@@ -109,7 +109,7 @@ fn reports_follow_the_scans_and_keep_their_offenders() {
     let user = &result_of(&deadlines, "deadline-broken")["properties"]["user"];
     assert_eq!(user, "system:serviceaccount:default:operator");
 
-    cluster.sh("kubectl delete events --all -n audit").ok();
+    expire_events(&cluster, guard);
     scan("-A").exits(1);
     let later = cluster.api.get(&POLICY_REPORTS.path("audit"));
     assert_eq!(
@@ -129,11 +129,9 @@ fn reports_follow_the_scans_and_keep_their_offenders() {
     scan("-n audit deploy/other").ok();
     assert_eq!(cluster.api.get(&POLICY_REPORTS.path("audit")), later);
 
-    // A later restart is undone too, and no Event is left to say by whom.
+    // A later restart is undone too, and no Event says by whom.
     agent.restart_and(|| agent.set_marker("helm", Value::Null).ok());
     agent.settle();
-    agent.event("Recorded");
-    cluster.sh("kubectl delete events --all -n audit").ok();
     scan("-n audit").exits(1);
     let report = cluster.api.get(&POLICY_REPORTS.path("audit"));
     assert_eq!(

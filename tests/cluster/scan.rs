@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Cluster, KINDS, OPERATOR, assert_contains, until};
-use crate::scene::{argo_cd_sync, blank_a_deadline, guarded, shop_chart};
+use crate::scene::{argo_cd_sync, blank_a_deadline, expire_events, guarded, shop_chart};
 
 /// What a scan of the namespace says, which must be the same from both kinds of dump.
 fn scan(cluster: &Cluster, namespace: &str, code: i32) -> Vec<Value> {
@@ -215,7 +215,7 @@ fn scan_keeps_kubectls_habits_and_owns_up_to_gaps() {
 #[ignore = "needs a control plane"]
 fn an_event_shows_the_revert_whose_history_was_pruned() {
     let cluster = Cluster::start();
-    let _guard = guarded(&cluster);
+    let guard = guarded(&cluster);
     let web = cluster.workload("audit", "Deployment", "web");
     web.create_with(json!({"spec": {"revisionHistoryLimit": 0}}))
         .settle();
@@ -259,7 +259,7 @@ fn an_event_shows_the_revert_whose_history_was_pruned() {
         .json_lines()
         .remove(0);
 
-    cluster.sh("kubectl delete events --all -n audit").ok();
+    expire_events(&cluster, guard);
     cluster
         .sh("rollout-guard scan -n audit")
         .ok()

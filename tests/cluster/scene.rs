@@ -1,8 +1,9 @@
 //! The set-ups that several scenarios share.
 
+use rustix::process::Signal;
 use serde_json::json;
 
-use crate::harness::{Client, Cluster, Guard, ROOT, Reply, Workload};
+use crate::harness::{Client, Cluster, Guard, ROOT, Reply, Workload, until};
 
 pub const MODES: [&str; 4] = ["audit", "warn", "enforce", "repair"];
 pub const LONG_AGO: &str = "2020-03-02T11:40:00Z";
@@ -13,6 +14,23 @@ pub fn guarded(cluster: &Cluster) -> Guard {
     MODES.iter().for_each(|mode| cluster.namespace(mode, mode));
     guard.register(cluster);
     guard
+}
+
+/// Removes the guard, and then the Events of the namespace `audit`.
+///
+/// The API server may review one write twice. A running guard writes that repeat seconds later, and so brings the Event back.
+pub fn expire_events(cluster: &Cluster, mut guard: Guard) {
+    let configurations = "validatingwebhookconfiguration,mutatingwebhookconfiguration";
+    cluster
+        .sh(&format!("kubectl delete {configurations} --all"))
+        .ok();
+    guard.process.signal(Signal::INT);
+    guard.process.finish().ok();
+    let write = "kubectl create deployment any --image any -n audit --dry-run=server";
+    until("writes to pass with no guard", || {
+        cluster.sh(write).code == Some(0)
+    });
+    cluster.sh("kubectl delete events --all -n audit").ok();
 }
 
 /// A chart that renders `annotations: null` unless it is given `podAnnotations`.
