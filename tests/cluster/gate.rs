@@ -3,15 +3,14 @@
 use roxmltree::Document;
 use serde_json::Value;
 
-use crate::harness::{Cluster, Process, assert_contains, until};
+use crate::harness::{Cluster, Process, assert_contains, code_blocks, until};
 use crate::scene::{guarded, shop_chart};
 
 const PAGE: &str = include_str!("../../docs/pipeline.md");
 
 /// Starts a job of the page's first YAML block, in a shell that stops at the first failure as a GitLab runner's does.
 fn start(cluster: &Cluster, job: &str) -> Process {
-    let (_, rest) = PAGE.split_once("```yaml\n").unwrap();
-    let (yaml, _) = rest.split_once("```").unwrap();
+    let yaml = code_blocks(PAGE, "yaml")[0];
     let pipeline: Value = serde_saphyr::from_str(yaml).unwrap();
     let mut script = String::new();
     for lines in [

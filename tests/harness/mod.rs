@@ -76,6 +76,14 @@ pub fn during<T: Send>(disturb: impl FnOnce(), mut work: impl FnMut() -> T + Sen
     })
 }
 
+/// What a Markdown page has in its code blocks of that language.
+pub fn code_blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    page.split(&format!("```{language}\n"))
+        .skip(1)
+        .map(|rest| rest.split_once("```").unwrap().0)
+        .collect()
+}
+
 #[track_caller]
 pub fn assert_contains(text: &str, parts: &[&str]) {
     for part in parts {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::harness::ROOT;
+use crate::harness::{ROOT, code_blocks};
 use crate::run_with;
 
 fn read(path: impl AsRef<Path>) -> String {
@@ -37,12 +37,7 @@ fn the_table_of_markers_is_generated_from_the_charts_list() {
 #[test]
 fn the_example_configuration_is_valid() {
     let page = read("docs/configuration.md");
-    let (example, _) = page
-        .split_once("```yaml\n")
-        .unwrap()
-        .1
-        .split_once("```")
-        .unwrap();
+    let example = code_blocks(&page, "yaml")[0];
     let check =
         format!("check --config guard.yaml {ROOT}/tests/cases/reloader-variable-removed.json");
     run_with(&[("guard.yaml", example.as_bytes())], &check)

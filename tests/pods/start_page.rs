@@ -1,19 +1,10 @@
 //! docs/start.md, with the commands that the page has. The nodes are given the image, in place of a registry.
 
-use crate::harness::{ROOT, until};
+use crate::harness::{ROOT, code_blocks, until};
 use crate::real_cluster::RealCluster;
 
 const PAGE: &str = include_str!("../../docs/start.md");
 const METRIC: &str = r#"rollout_guard_stale_pods{source="secret/db",workload_namespace="shop",workload_kind="Deployment",workload="web"} 2"#;
-
-/// The shell blocks from the install on.
-fn blocks() -> Vec<&'static str> {
-    let (_, from_the_install) = PAGE.split_once("## 2. Install").unwrap();
-    let starts = from_the_install.split("```sh\n").skip(1);
-    starts
-        .map(|rest| rest.split_once("```").unwrap().0)
-        .collect()
-}
 
 #[test]
 #[ignore = "needs real pods"]
@@ -23,7 +14,17 @@ fn a_new_user_sees_what_the_start_page_shows() {
     cluster
         .sh(&format!("helm package {ROOT}/deploy/chart"))
         .ok();
-    let [install, deploy, undo, look, rotate, restart, uninstall] = blocks()[..] else {
+    let [
+        _unpack,
+        install,
+        deploy,
+        undo,
+        look,
+        rotate,
+        restart,
+        uninstall,
+    ] = code_blocks(PAGE, "sh")[..]
+    else {
         panic!("the page has other steps");
     };
     let paste = |block: &str| cluster.sh(&format!("REGISTRY=lab\n{block}"));
@@ -47,7 +48,8 @@ fn a_new_user_sees_what_the_start_page_shows() {
         "removed by field manager deploy-bot",
         "2 of 2 pods are older",
     ]);
-    assert!(first_pods.lines().all(|pod| pods().contains(pod)));
+    let later_pods = pods();
+    assert!(first_pods.lines().all(|pod| later_pods.contains(pod)));
 
     follow(rotate).ok().says(&[METRIC]);
     assert_eq!(held(), "old\nold\n");

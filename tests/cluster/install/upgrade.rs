@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Cluster, Install, NAMESPACE, until};
+use crate::harness::{Cluster, Install, NAMESPACE, code_blocks, until};
 use crate::scene::{LONG_AGO, restarted};
 
 const RELEASED_VALUES: &str = "--set mode=enforce,failurePolicy=Fail,markers={example.com/bounced},exempt[0].user=nobody \
@@ -78,8 +78,7 @@ fn an_upgrade_from_each_released_chart_keeps_guarding() {
 #[ignore = "needs a control plane"]
 fn the_upgrade_pages_values_keep_an_enforcing_cluster_as_it_was() {
     let page = include_str!("../../../docs/upgrading.md");
-    let (_, from_values) = page.split_once("```yaml\n").unwrap();
-    let (values, _) = from_values.split_once("```").unwrap();
+    let values = code_blocks(page, "yaml")[0];
     let cluster = Cluster::without_controllers("");
     cluster.define("argoproj.io", "v1alpha1", "Rollout");
     cluster.file("as-before.yaml", values);
