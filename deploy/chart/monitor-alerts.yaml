@@ -15,6 +15,18 @@ groups:
         annotations:
           summary: Pods in the namespace {{ $labels.workload_namespace }} still hold an old value of {{ $labels.source }}.
           description: Run `rollout-guard stale {{ $labels.source }} -n {{ $labels.workload_namespace }}`, which prints the fix.
+      - alert: RolloutGuardPodsMayBeStale
+        expr: |
+          sum by (workload_namespace, source) (
+            max by (workload_namespace, workload_kind, workload, source) (
+              max_over_time(rollout_guard_maybe_stale_pods{source=~"secret/.*"}[3m])
+            )
+          )
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Pods in the namespace {{ $labels.workload_namespace }} may not have read the files of {{ $labels.source }} again.
+          description: Run `rollout-guard stale -n {{ $labels.workload_namespace }}`, which says how to settle it.
       - alert: RolloutGuardProblem
         expr: |
           count by (workload_namespace, check) (

@@ -10,6 +10,7 @@ mod events;
 mod interruption;
 mod monitor;
 mod output;
+mod proof;
 mod restart;
 mod scan;
 mod selection;

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow, ensure};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use jiff::Timestamp;
@@ -13,13 +13,14 @@ use super::connection::ClusterFlags;
 use super::durations::{Timeout, duration};
 use super::interruption::unless_interrupted;
 use super::output::{Entry, LiveOutput, Printer, RestartSummary, ResultOutput, remark};
+use super::proof::ProofFlags;
 use super::selection::Selection;
 use super::settings::ConfigFile;
 use crate::cluster::Session;
 use crate::engine::follow::FollowOptions;
 use crate::engine::restart::{Exclusion, Restart, RestartOptions, RestartScope, StillStale};
 use crate::engine::selection::{LeftOut, Selected};
-use crate::engine::{Progress, Report, Since};
+use crate::engine::{Progress, Receipt, Report, Since};
 use crate::history::Ending;
 use crate::history::restart::{Method, Schedule};
 use crate::workload::markers::{Markers, RESTART_MANAGER};
@@ -67,6 +68,8 @@ pub struct RestartArgs {
     )]
     field_manager: String,
     #[command(flatten)]
+    proof: ProofFlags,
+    #[command(flatten)]
     timeout: Timeout,
     #[command(flatten)]
     config: ConfigFile,
@@ -76,10 +79,22 @@ pub struct RestartArgs {
     connection: ClusterFlags,
 }
 
+/// What a run is about, once its arguments have been looked up.
+struct RestartRun<'a> {
+    session: &'a Session,
+    markers: &'a Markers,
+    scope: &'a RestartScope<'a>,
+    left_out: &'a LeftOut,
+}
+
 impl RestartArgs {
     pub fn run(mut self) -> ExitCode {
         let source_words = self.selection.take_words(names_a_source);
-        self.output.format.run(|printer| {
+        self.proof.run(self.output.format, |printer, proof| {
+            ensure!(
+                !(self.proof.reads_standard_input() && self.selection.reads_standard_input()),
+                "-f and --old-value cannot both read standard input"
+            );
             let markers = self.config.policy()?.markers;
             let sources: Result<Vec<Source>, _> =
                 source_words.iter().map(|it| it.parse()).collect();
@@ -89,13 +104,26 @@ impl RestartArgs {
             let options = self.options();
             options.ensure_time_to_prove()?;
             self.connection.with(async |session| {
-                let look_up = self.scope(&session, sources, selected);
+                let look_up = async {
+                    proof.note_cluster(&session.cluster).await;
+                    self.scope(&session, sources, selected).await
+                };
                 let (scope, left_out) = options
                     .follow
                     .deadline
                     .bound(&session.cluster, look_up)
                     .await?;
-                self.restart(&session, &markers, &scope, &left_out, options, printer)
+                let scope = RestartScope {
+                    old_value: proof.old_value.as_ref(),
+                    ..scope
+                };
+                let run = RestartRun {
+                    session: &session,
+                    markers: &markers,
+                    scope: &scope,
+                    left_out: &left_out,
+                };
+                self.restart(run, options, printer, proof.receipt.as_mut())
                     .await
             })
         })
@@ -128,7 +156,7 @@ impl RestartArgs {
         session: &Session,
         sources: Vec<Source>,
         selected: Selected,
-    ) -> Result<(RestartScope, LeftOut)> {
+    ) -> Result<(RestartScope<'static>, LeftOut)> {
         let names_workloads = !selected.is_empty();
         let (targets, left_out) = selected.resolve(session).await?;
         for gap in left_out.remarks() {
@@ -139,44 +167,67 @@ impl RestartArgs {
             named: names_workloads.then_some(targets),
             exclusions: self.exclude.clone(),
             since: Since::in_cluster(self.since, &session.cluster).await?,
+            old_value: None,
         };
         Ok((scope, left_out))
     }
 
     async fn restart(
         &self,
-        session: &Session,
-        markers: &Markers,
-        scope: &RestartScope,
-        left_out: &LeftOut,
+        run: RestartRun<'_>,
         options: RestartOptions,
         printer: &mut dyn Printer,
+        mut receipt: Option<&mut Receipt>,
     ) -> Result<Report<Entry>> {
+        let RestartRun {
+            session,
+            markers,
+            scope,
+            left_out,
+        } = run;
         let mut output = LiveOutput::new(printer);
         let tell = &mut |progress| output.tell(progress);
         let planning = Restart::plan(session, markers, scope, options, tell);
         let mut restart = unless_interrupted(planning).await?;
 
-        let how_to_go_on = self.how_to_go_on(scope, restart.began());
+        if let Some(receipt) = &mut receipt {
+            receipt.checked = std::mem::take(&mut restart.checked);
+            receipt.excluded.clone_from(&restart.excluded);
+        }
+
+        let began = restart.began();
+        let how_to_go_on = self.how_to_go_on(scope, began);
         let tell = &mut |progress| output.tell(with_hint(progress, &how_to_go_on));
         let outcome = unless_interrupted(restart.run(tell)).await;
         let outcome = restart.finish(outcome, tell).await;
         let outcome = outcome.map_err(|error| anyhow!("{error:#} {how_to_go_on}"))?;
 
-        let mut survey = Ok(None);
+        let (mut still_stale, mut gaps) = (None, Vec::new());
         if !scope.sources.is_empty() && !self.dry_run {
-            survey = unless_interrupted(StillStale::find(session, scope, tell))
-                .await
-                .map(Some);
+            match unless_interrupted(StillStale::find(session, scope, tell)).await {
+                Ok(found) => still_stale = Some(found),
+                Err(error) => gaps.push(error),
+            }
         }
-        let still_stale = survey.as_ref().ok().and_then(Option::as_ref);
+        match (receipt, &mut still_stale) {
+            (Some(receipt), Some(found)) => receipt.checked = std::mem::take(&mut found.checked),
+            (Some(receipt), None) if scope.sources.is_empty() => {
+                match unless_interrupted(scope.check_named(session, began, tell)).await {
+                    Ok(checked) => receipt.checked = checked,
+                    Err(error) => gaps.push(error.context("cannot list the pods for the receipt")),
+                }
+            }
+            _ => {}
+        }
         let mut report = output.finish()?;
-        report.has_a_problem |=
-            !left_out.unchecked.is_empty() || still_stale.is_some_and(|it| !it.covered.is_empty());
+        report.has_a_problem |= !left_out.unchecked.is_empty()
+            || still_stale
+                .as_ref()
+                .is_some_and(|it| !it.covered.is_empty());
         let summary = RestartSummary {
             outcome: &outcome,
             unchecked: &left_out.unchecked,
-            still_stale,
+            still_stale: still_stale.as_ref(),
             is_dry_run: self.dry_run,
             how_to_go_on: &how_to_go_on,
         };
@@ -185,7 +236,11 @@ impl RestartArgs {
         if !self.output.format.is_text() {
             report.summary.iter().for_each(|line| remark(line));
         }
-        report.gaps.extend(survey.err());
+        report.gaps = gaps;
+        if let Some(found) = still_stale {
+            report.gaps.extend(found.gaps);
+            report.remarks = found.remarks;
+        }
         Ok(report)
     }
 

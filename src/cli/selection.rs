@@ -38,6 +38,10 @@ impl Selection {
         wanted.collect()
     }
 
+    pub fn reads_standard_input(&self) -> bool {
+        self.files.iter().any(|path| path == "-")
+    }
+
     pub fn parse(&self, connection: &ClusterFlags, markers: &Markers) -> Result<Selected> {
         let (kinds, targets) = self.parse_words().map_err(Error::msg)?;
         ensure!(

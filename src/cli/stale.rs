@@ -6,15 +6,17 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::connection::ClusterFlags;
+use super::interruption::unless_interrupted;
 use super::output::{Entry, LiveOutput, ResultOutput, Tone};
+use super::proof::ProofFlags;
 use crate::engine::Since;
-use crate::engine::survey::Survey;
+use crate::engine::survey::{self, Question};
 use crate::history::checks::Severity;
 use crate::history::stale::StaleWorkload;
 use crate::workload::sources::Source;
 use crate::workload::text::some_names;
 
-/// List the pods that started before a Secret or ConfigMap that they read was last written
+/// List the pods that may hold an old value of a Secret or ConfigMap
 ///
 /// It keeps and prints none of a Secret's data. It exits with 1 when a pod is stale.
 #[derive(Args)]
@@ -22,10 +24,12 @@ pub struct StaleArgs {
     /// Such as secret/db or configmap/app [default: every Secret and ConfigMap that a pod reads]
     #[arg(value_name = "SOURCE")]
     sources: Vec<Source>,
-    /// Compare with this time instead, such as 2026-03-02T09:00:00Z or 2h. With no source, list every pod that
-    /// started before it
+    /// Take whatever was read before this time as old, such as 2026-03-02T09:00:00Z or 2h. With no source, list every
+    /// pod that started before it
     #[arg(long, value_name = "TIME")]
     since: Option<Since>,
+    #[command(flatten)]
+    proof: ProofFlags,
     #[command(flatten)]
     output: ResultOutput,
     #[command(flatten)]
@@ -34,15 +38,26 @@ pub struct StaleArgs {
 
 impl StaleArgs {
     pub fn run(self) -> ExitCode {
-        self.output.format.run(|printer| {
+        self.proof.run(self.output.format, |printer, proof| {
             let survey = self.connection.with(async |session| {
-                let since = Since::in_cluster(self.since, &session.cluster).await?;
                 let mut output = LiveOutput::new(printer);
-                Survey::take(&session, &self.sources, since, &mut |it| output.tell(it)).await
+                let work = async {
+                    proof.note_cluster(&session.cluster).await;
+                    let question = Question {
+                        sources: &self.sources,
+                        since: Since::in_cluster(self.since, &session.cluster).await?,
+                        old_value: proof.old_value.as_ref(),
+                        needs_all_owners: proof.receipt.is_some(),
+                    };
+                    survey::take(&session, &question, &mut |it| output.tell(it)).await
+                };
+                unless_interrupted(work).await
             })?;
-            Ok(survey
-                .report()
-                .map(|line| entry(&line, survey.change.since)))
+            if let Some(receipt) = &mut proof.receipt {
+                receipt.checked = survey.checked();
+            }
+            let since = survey.evidence.since;
+            Ok(survey.report().map(|line| entry(&line, since)))
         })
     }
 }
@@ -52,9 +67,11 @@ fn entry(line: &StaleWorkload, since: Option<Timestamp>) -> Entry {
         Severity::Problem => (Tone::Bad, line.fix(since)),
         Severity::Info => (Tone::Neutral, None),
     };
-    Entry::new(line, tone, line.severity.into(), line.workload)
+    let mut entry = Entry::new(line, tone, line.severity.into(), &line.workload)
         .by_rule("stale-pods")
-        .line(&line.message)
-        .line(format!("Pods: {}", some_names(&line.pods)))
-        .fix(fix.as_deref())
+        .line(&line.message);
+    if !line.pods.is_empty() {
+        entry = entry.line(format!("Pods: {}", some_names(&line.pods)));
+    }
+    entry.fix(fix.as_deref())
 }

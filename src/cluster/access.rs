@@ -1,7 +1,8 @@
-//! What the user may do.
+//! Who the user is, and what they may do.
 
 use std::fmt;
 
+use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use k8s_openapi::api::authorization::v1::{
     ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
 };
@@ -24,6 +25,15 @@ pub struct Right<'a> {
 }
 
 impl Cluster {
+    /// As the API server knows the user, after any impersonation.
+    pub async fn user_name(&self) -> Result<Option<String>, Error> {
+        let reviews = Api::<SelfSubjectReview>::all(self.client.clone());
+        let answer = self
+            .within_time(reviews.create(&PostParams::default(), &SelfSubjectReview::default()))
+            .await?;
+        Ok(answer.status.and_then(|status| status.user_info?.username))
+    }
+
     pub async fn grants(&self, right: Right<'_>) -> Result<bool, Error> {
         let attributes = ResourceAttributes {
             verb: Some(right.verb.to_owned()),

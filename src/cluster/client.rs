@@ -58,6 +58,11 @@ impl Cluster {
         }
     }
 
+    /// Where it connects, with no credential.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
     /// Why the API server did not serve the latest request, if it was throttling or away.
     pub fn trouble(&self) -> Option<Error> {
         Some(match self.transport.trouble()? {

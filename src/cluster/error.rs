@@ -5,7 +5,7 @@ use rustls::CertificateError;
 
 use crate::workload::{ApiKind, Unreadable};
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
     #[error("{message}")]
     Refused {

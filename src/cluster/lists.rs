@@ -132,15 +132,26 @@ impl Cluster {
         read: impl Fn(&str) -> Result<T, Error>,
     ) -> Result<Vec<T>, Error> {
         let mut all = Vec::new();
-        let read_page = |page: &str| {
-            for item in items_of::<Json>(page)? {
-                all.push(read(item.as_str())?);
-            }
+        let add = |json: &str| {
+            all.push(read(json)?);
             Ok(())
         };
-        self.for_each_page(PageRequest::for_objects(query, PAGE_SIZE)?, read_page)
-            .await?;
+        self.for_each_json(query, PAGE_SIZE, add).await?;
         Ok(all)
+    }
+
+    pub async fn for_each_json(
+        &self,
+        query: &Query,
+        page_size: u32,
+        mut visit: impl FnMut(&str) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let visit_page = |page: &str| {
+            let items = items_of::<Json>(page)?;
+            items.iter().try_for_each(|item| visit(item.as_str()))
+        };
+        self.for_each_page(PageRequest::for_objects(query, page_size)?, visit_page)
+            .await
     }
 
     /// The JSON of one of the objects, if there is any.

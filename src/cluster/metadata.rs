@@ -12,17 +12,27 @@ use super::query::Query;
 use crate::workload::{ApiKind, Object};
 
 impl Cluster {
-    /// Visits one object.
+    /// Visits one object, if it is there. An account may have only the right to get it, or only the right to list.
     pub async fn with_metadata(
         &self,
         kind: ApiKind,
         namespace: &str,
         name: &str,
-        visit: impl FnOnce(&Object) -> Result<(), Error>,
+        mut visit: impl FnMut(&Object) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let request = request(kind, Some(namespace))?;
         let call = request.get_metadata(checked(name)?, &GetParams::default());
-        visit(&Object::parse(&self.text(call).await?)?)
+        match self.text(call).await {
+            Err(error) if error.is_not_found() => Ok(()),
+            Err(refusal) if refusal.is_forbidden() => {
+                let by_name = Query::all(kind, Some(namespace)).named(name)?;
+                match self.for_each_metadata(&by_name, visit).await {
+                    Err(error) if error.is_forbidden() => Err(refusal),
+                    listed => listed,
+                }
+            }
+            answer => visit(&Object::parse(&answer?)?),
+        }
     }
 
     pub async fn for_each_metadata(

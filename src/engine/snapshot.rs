@@ -8,7 +8,7 @@ use crate::cluster::{Cluster, Error, Query};
 use crate::history::{Index, WorkloadHistory};
 use crate::workload::api_kind::REPLICA_SET;
 use crate::workload::markers::Markers;
-use crate::workload::{ApiKind, Object, Summary, Target, Unreadable, Workload, kinds};
+use crate::workload::{ApiKind, Object, Pod, Summary, Target, Unreadable, Workload, kinds};
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -43,6 +43,13 @@ pub fn summarize(kind: ApiKind, object: &Object, markers: &Markers) -> Summarize
     Summary::read(kind, object, markers)
         .map(Arc::new)
         .map_err(|cause| UnreadableObject::new(kind, object, &cause))
+}
+
+/// The same, with what a survey of stale pods asks of a workload or a revision.
+pub fn summarize_in_detail(kind: ApiKind, object: &Object, markers: &Markers) -> Summarized {
+    let mut summary = summarize(kind, object, markers)?;
+    Arc::make_mut(&mut summary).add_template_details(object, markers);
+    Ok(summary)
 }
 
 fn is_part_of_a_rollout(kind: ApiKind, object: &Object) -> bool {
@@ -100,6 +107,18 @@ impl Snapshot {
             Summary::Workload(workload) => Some(&**workload),
             _ => None,
         })
+    }
+
+    /// Those that have ended too.
+    pub fn pods(&self) -> impl Iterator<Item = &Pod> {
+        self.summaries().filter_map(|summary| match summary {
+            Summary::Pod(pod) => Some(&**pod),
+            _ => None,
+        })
+    }
+
+    pub fn contains(&self, id: &str) -> bool {
+        self.summaries.contains_key(id)
     }
 
     pub fn index(&self) -> Index<'_> {

@@ -1,12 +1,39 @@
-//! Finds each workload's revisions and pods among many objects.
+//! Whose pod is this? Finds each workload's revisions and pods among many objects, and each pod's owners.
 
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 
 use super::workload_history::WorkloadHistory;
 use crate::workload::api_kind::{DEPLOYMENT, REPLICA_SET};
-use crate::workload::{ApiKind, Pod, Revision, Summary, Target, Workload};
+use crate::workload::sources::Reloads;
+use crate::workload::{
+    ApiKind, Kind, Pod, Revision, Summary, Target, Workload, WorkloadRef, kinds,
+};
+
+/// Owner references can form a circle.
+const MOST_OWNERS: usize = 10;
+
+/// What stands above a pod.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Ownership<'a> {
+    /// A workload that `restart` can act on: an operator's DaemonSet, rather than its custom resource.
+    Workload(&'static Kind, &'a WorkloadRef),
+    /// No controller, or only some of other kinds.
+    Other,
+    /// An owner that could not be read. A workload may be above it, or be that very owner.
+    Unresolved,
+}
+
+/// Any object, as far as it owns others.
+#[derive(Clone, Copy)]
+struct OwnerLink<'a> {
+    reference: &'a WorkloadRef,
+    /// The id of its controller.
+    owner: Option<&'a str>,
+    reloads: Option<&'a Reloads>,
+}
 
 /// A workload's kind, namespace and name.
 type Name<'a> = (ApiKind, &'a str, &'a str);
@@ -33,10 +60,11 @@ pub struct Index<'a> {
     /// Both by the id of their owner.
     revisions: HashMap<&'a str, Vec<&'a Revision>>,
     pods: HashMap<&'a str, Vec<&'a Pod>>,
-    revisions_by_id: HashMap<&'a str, &'a Revision>,
     /// By the name of their workload, because their owner may be gone, or replaced by another of that name.
     pods_by_workload: HashMap<Name<'a>, Vec<&'a Pod>>,
     workloads: HashMap<Name<'a>, &'a Workload>,
+    /// All but pods, by their id.
+    owners: HashMap<&'a str, &'a Summary>,
 }
 
 impl<'a> Index<'a> {
@@ -49,6 +77,10 @@ impl<'a> Index<'a> {
                 Summary::Workload(workload) => {
                     index.workloads.insert(name_of(workload), workload);
                 }
+                Summary::Owner(_) => {}
+            }
+            if !matches!(summary, Summary::Pod(_)) {
+                index.owners.insert(summary.id(), summary);
             }
         }
         for pods in index.pods.values_mut() {
@@ -58,7 +90,6 @@ impl<'a> Index<'a> {
     }
 
     fn add_revision(&mut self, revision: &'a Revision) {
-        self.revisions_by_id.insert(&revision.id, revision);
         if let Some(owner) = &revision.owner {
             self.revisions.entry(owner).or_default().push(revision);
         }
@@ -90,9 +121,11 @@ impl<'a> Index<'a> {
         if workload.kind.revisions != REPLICA_SET {
             return Fate::Followed;
         }
-        match self.revisions_by_id.get(owner.as_str()) {
-            Some(revision) if revision.is_orphan => Fate::Orphaned,
-            Some(revision) if revision.owner_name.as_ref() == Some(&workload.reference.name) => {
+        match self.owners.get(owner.as_str()) {
+            Some(Summary::Revision(revision)) if revision.is_orphan => Fate::Orphaned,
+            Some(Summary::Revision(revision))
+                if revision.owner_name.as_ref() == Some(&workload.reference.name) =>
+            {
                 Fate::Followed
             }
             _ => Fate::Foreign,
@@ -105,6 +138,88 @@ impl<'a> Index<'a> {
         workloads
             .get(&(target.kind.api, namespace, &target.name))
             .copied()
+    }
+
+    /// The workload that the pod's own labels and controller name, if that was read whole.
+    pub fn workload_of(&self, pod: &Pod) -> Option<&'a Workload> {
+        let (kind, name) = pod.workload.as_ref()?;
+        let workloads: &HashMap<Name, &'a Workload> = &self.workloads;
+        workloads.get(&(kind.api, pod.namespace(), name)).copied()
+    }
+
+    /// When its workload's current revision was made, if that is to replace the pod.
+    pub fn superseded_at(&self, pod: &Pod) -> Option<Timestamp> {
+        let workload = self.workload_of(pod)?;
+        let revisions = self.revisions.get(workload.id.as_str())?;
+        let current = revisions.iter().max_by_key(|revision| revision.number)?;
+        let is_held_back = workload.plan.is_paused || workload.plan.is_on_delete;
+        if is_held_back || pod.revision.as_ref() == Some(&current.pod_tag) {
+            return None;
+        }
+        current.created
+    }
+
+    fn link(&self, id: Option<&str>) -> Option<OwnerLink<'a>> {
+        let (reference, owner, reloads) = match self.owners.get(id?)? {
+            Summary::Workload(it) => (&it.reference, &it.owner, &it.reloads),
+            Summary::Revision(it) => (&it.reference, &it.owner, &it.reloads),
+            Summary::Owner(it) => (&it.reference, &it.owner, &it.reloads),
+            Summary::Pod(_) => return None,
+        };
+        Some(OwnerLink {
+            reference,
+            owner: owner.as_deref(),
+            reloads: reloads.as_deref(),
+        })
+    }
+
+    /// The pod's own controller and each one above it, as far as they were read.
+    fn owners_of(&self, pod: &Pod) -> impl Iterator<Item = OwnerLink<'a>> {
+        let first = self.link(pod.owner.as_deref());
+        std::iter::successors(first, |link| self.link(link.owner)).take(MOST_OWNERS)
+    }
+
+    /// The highest owner that was read, or else the pod's controller, or else the pod itself.
+    pub fn topmost_owner(&self, pod: &'a Pod) -> &'a WorkloadRef {
+        let highest = self.owners_of(pod).last().map(|link| link.reference);
+        highest
+            .or(pod.controller.as_ref())
+            .unwrap_or(&pod.reference)
+    }
+
+    pub fn ownership(&self, pod: &Pod) -> Ownership<'a> {
+        let mut has_an_unread_owner = pod.controller.is_some();
+        for link in self.owners_of(pod) {
+            let (group, _version) = link
+                .reference
+                .api_version
+                .split_once('/')
+                .unwrap_or_default();
+            if let Some(kind) = kinds::named(group, &link.reference.kind) {
+                return Ownership::Workload(kind, link.reference);
+            }
+            has_an_unread_owner = link.owner.is_some();
+        }
+        if has_an_unread_owner {
+            return Ownership::Unresolved;
+        }
+        Ownership::Other
+    }
+
+    /// What the pod's workload and the owners above it, or a bare pod, say of reloading.
+    pub fn reloads_of(&self, pod: &'a Pod) -> Vec<(&'a WorkloadRef, &'a Reloads)> {
+        let mut all = Vec::new();
+        if pod.controller.is_none() {
+            all.extend(pod.reloads.as_deref().map(|it| (&pod.reference, it)));
+        }
+        for link in self.owners_of(pod) {
+            // A Deployment copies its annotations to its ReplicaSet, which keeps one that the Deployment has lost.
+            let is_a_copy = link.reference.kind == REPLICA_SET.name && link.owner.is_some();
+            if !is_a_copy {
+                all.extend(link.reloads.map(|it| (link.reference, it)));
+            }
+        }
+        all
     }
 
     /// The pods that the object with this id controls.

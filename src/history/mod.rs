@@ -20,7 +20,7 @@ mod workload_history;
 
 pub use diagnostics::{Diagnostics, Warning};
 pub use health::{Health, HealthLog};
-pub use index::Index;
+pub use index::{Index, Ownership};
 pub use observed_restart::ObservedRestart;
 pub use recorded_loss::RecordedLoss;
 pub use rollout_status::{Consistency, Ending, RevertedMarker, RolloutStatus};

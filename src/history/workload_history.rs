@@ -23,7 +23,12 @@ pub struct WorkloadHistory<'a> {
 
 impl<'a> WorkloadHistory<'a> {
     pub fn template(&self) -> &'a TemplateSummary {
-        &self.template_holder.unwrap_or(self.workload).template
+        &self.template_owner().template
+    }
+
+    /// The object in which the pod template stands.
+    pub fn template_owner(&self) -> &'a Workload {
+        self.template_holder.unwrap_or(self.workload)
     }
 
     /// The name of the Deployment that should hold the template, if that was not found.
@@ -148,7 +153,7 @@ impl<'a> WorkloadHistory<'a> {
     pub fn first_read_of(&self, source: &Source) -> Option<Timestamp> {
         let reads = self.pods.iter().flat_map(|pod| &pod.reads);
         let reads = reads.filter(|read| read.source == *source);
-        reads.filter_map(|read| read.started).min()
+        reads.filter_map(|read| read.started()).min()
     }
 
     /// The nodes on which it has a pod that is not terminating.

@@ -29,7 +29,8 @@ pub async fn announce_problems(cluster: &Cluster, board: &Board) {
         let mut problems = board.problems();
         let present: HashSet<_> = problems.iter().map(|it| &it.id).collect();
         announced.retain(|id| present.contains(id));
-        problems.retain(|it| !announced.contains(&it.id));
+        let is_due = |problem: &Problem| problem.event_due.is_some_and(|due| due <= cluster.now());
+        problems.retain(|it| is_due(it) && !announced.contains(&it.id));
         // A namespace that refuses Events must not hold the others up for ever.
         fastrand::shuffle(&mut problems);
 

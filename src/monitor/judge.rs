@@ -2,24 +2,28 @@
 //!
 //! While a watch is down the objects do not fit together, so the last results stand and the watch is a gap.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
 use super::board::{Board, Part};
 use super::problem::{Problem, ProblemId};
 use super::record_writer::RecordWriter;
-use super::watches::{WatchHealth, Watches};
+use super::schedule::Schedule;
+use super::scope::{Contents, Coverage, Scope};
+use crate::cluster::Cluster;
 use crate::engine::scan::Scanner;
-use crate::engine::watched::{Records, Sweeper, WatchedObject};
+use crate::engine::survey::{Records, Sweeper};
 use crate::history::checks::Severity;
 use crate::policy::Policy;
 use crate::workload::sources::SourceKind;
 
 /// Some checks depend on the time alone.
-const JUDGE_ALL_EVERY: Duration = Duration::from_secs(30);
+const JUDGE_AGAIN_AFTER: Duration = Duration::from_secs(30);
+/// A watch that lags by more than this counts as silent.
+const LONGEST_LAG: SignedDuration = SignedDuration::from_mins(1);
 /// The watches are not in step. A revision that arrives before its workload looks like a lost restart for a moment.
 const CONFIRM_AFTER: Duration = Duration::from_secs(2);
 
@@ -29,17 +33,18 @@ pub struct JudgeContext<'a> {
     pub board: &'a Board,
     pub record_writer: &'a RecordWriter,
     pub shared_versions: &'a [SourceKind],
-    pub now: Timestamp,
+    pub schedule: &'a Schedule,
+    pub cluster: &'a Cluster,
+    pub is_api_server_away: bool,
 }
 
-/// For the namespaces of one set of watches.
+/// For the namespaces of one scope.
 pub struct Judge {
-    pub watches: Watches,
+    pub scope: Scope,
     namespaces: HashMap<String, NamespaceMemory>,
-    judged_all: Option<Instant>,
-    /// The last time that the sources' watches were seen to work.
-    previous_look: Option<Timestamp>,
-    was_able_to_sweep: bool,
+    /// What the watches could bear when all namespaces were last judged, unless they have failed since.
+    has_scanned_all: bool,
+    has_swept_all: bool,
 }
 
 #[derive(Default)]
@@ -51,13 +56,12 @@ struct NamespaceMemory {
 }
 
 impl Judge {
-    pub fn new(watches: Watches) -> Self {
+    pub fn new(scope: Scope) -> Self {
         Self {
-            watches,
+            scope,
             namespaces: HashMap::new(),
-            judged_all: None,
-            previous_look: None,
-            was_able_to_sweep: false,
+            has_scanned_all: false,
+            has_swept_all: false,
         }
     }
 
@@ -68,64 +72,79 @@ impl Judge {
             .any(|it| it.has_unconfirmed_problems)
     }
 
-    pub fn judge_what_is_due(&mut self, health: &WatchHealth, context: &JudgeContext) {
-        if !health.can_scan {
-            self.judged_all = None;
+    fn coverage(&mut self, context: &JudgeContext) -> Coverage {
+        let mut coverage = self.scope.coverage();
+        coverage.can_scan &= !context.is_api_server_away;
+        coverage.can_sweep &= coverage.can_scan;
+        self.has_scanned_all &= coverage.can_scan;
+        self.has_swept_all &= coverage.can_sweep;
+        coverage
+    }
+
+    /// When the watches work again, it judges everything before their gap may go.
+    pub fn check_watches(&mut self, context: &JudgeContext) -> Coverage {
+        let coverage = self.coverage(context);
+        if (coverage.can_scan && !self.has_scanned_all)
+            || (coverage.can_sweep && !self.has_swept_all)
+        {
+            self.judge_all(context);
+        }
+        coverage
+    }
+
+    pub fn judge_all(&mut self, context: &JudgeContext) {
+        let coverage = self.coverage(context);
+        (self.has_scanned_all, self.has_swept_all) = (coverage.can_scan, coverage.can_sweep);
+        let mut namespaces = self.scope.namespaces();
+        namespaces.extend(self.namespaces.keys().cloned());
+        for namespace in namespaces {
+            self.judge(namespace, context);
+        }
+    }
+
+    pub fn judge(&mut self, namespace: String, context: &JudgeContext) {
+        let coverage = self.coverage(context);
+        if !coverage.can_scan {
             return;
         }
-        let mut due = self.watches.take_due();
-        due.all |= self
-            .judged_all
-            .is_none_or(|it| it.elapsed() > JUDGE_ALL_EVERY);
-        due.all |= health.can_sweep && !self.was_able_to_sweep;
-        for (namespace, memory) in &self.namespaces {
-            if due.all || memory.has_unconfirmed_problems {
-                due.namespaces.insert(namespace.clone());
-            }
+        let contents = self.scope.contents_of(&namespace, coverage.can_sweep);
+        let now = context.cluster.now();
+        let memory = self.namespaces.entry(namespace.clone()).or_default();
+        memory.scan(&namespace, &contents, now, context);
+        if coverage.can_sweep {
+            let listed = self.scope.sources_listed().unwrap_or(Timestamp::MIN);
+            let sweeper = Sweeper {
+                namespace: &namespace,
+                shared_versions: context.shared_versions,
+                complete_until: listed.max(now - LONGEST_LAG),
+                now,
+            };
+            memory.sweep(&sweeper, &contents, context);
         }
-        if due.all {
-            self.judged_all = Some(Instant::now());
-        }
-        if due.all || !due.namespaces.is_empty() {
-            let mut objects = self.watches.objects(&due);
-            let nodes = objects.remove("").unwrap_or_default();
-            let namespaces: BTreeSet<_> = objects.keys().chain(&due.namespaces).collect();
-            for namespace in namespaces {
-                let own = objects.get(namespace).map_or(&[][..], Vec::as_slice);
-                let memory = self.namespaces.entry(namespace.clone()).or_default();
-                memory.scan(
-                    namespace,
-                    own.iter().chain(&nodes).map(|it| &it.value),
-                    context,
-                );
-                if health.can_sweep {
-                    let values = own.iter().map(|it| &it.value);
-                    memory.sweep(namespace, values, self.previous_look, context);
-                }
-                if own.is_empty() && (health.can_sweep || memory.records.is_empty()) {
-                    self.namespaces.remove(namespace);
-                }
-            }
-        }
-        self.was_able_to_sweep = health.can_sweep;
-        if health.can_sweep {
-            self.previous_look = Some(context.now);
+        if contents.objects.is_empty() && memory.records.is_empty() {
+            self.namespaces.remove(&namespace);
+        } else if memory.has_unconfirmed_problems {
+            context.schedule.judge_in(namespace, CONFIRM_AFTER);
+        } else {
+            context.schedule.judge_in(namespace, JUDGE_AGAIN_AFTER);
         }
     }
 }
 
 impl NamespaceMemory {
-    fn scan<'w>(
+    fn scan(
         &mut self,
         namespace: &str,
-        objects: impl Iterator<Item = &'w WatchedObject>,
+        contents: &Contents,
+        now: Timestamp,
         context: &JudgeContext,
     ) {
         let scanner = Scanner {
             policy: context.policy,
             targets: &[],
         };
-        let report = scanner.scan_watched(objects, context.now);
+        let objects = contents.objects.iter().chain(&contents.nodes);
+        let report = scanner.scan_watched(objects.map(|it| &it.value), now);
         let earlier = std::mem::take(&mut self.suspected);
         let mut confirmed = Vec::new();
         for located in report.results {
@@ -149,20 +168,12 @@ impl NamespaceMemory {
         context.board.post_problems(part, confirmed);
     }
 
-    fn sweep<'w>(
-        &mut self,
-        namespace: &str,
-        objects: impl Iterator<Item = &'w WatchedObject>,
-        previous_look: Option<Timestamp>,
-        context: &JudgeContext,
-    ) {
-        let sweeper = Sweeper {
-            namespace,
-            shared_versions: context.shared_versions,
-            previous_look,
-            now: context.now,
-        };
-        let sweep = sweeper.sweep(objects, &mut self.records);
+    fn sweep(&mut self, sweeper: &Sweeper, contents: &Contents, context: &JudgeContext) {
+        let (namespace, objects) = (
+            sweeper.namespace,
+            contents.objects.iter().map(|it| &it.value),
+        );
+        let sweep = sweeper.sweep(objects, &contents.deliveries, &mut self.records);
         let part = Part::Sweep(namespace.to_owned());
         let problems = sweep.stale.into_iter().map(Problem::from).collect();
         context.board.post_gaps(part.clone(), sweep.gaps);
@@ -170,5 +181,9 @@ impl NamespaceMemory {
         context
             .record_writer
             .replace_writes(namespace, sweep.writes, context.board);
+        if let Some(time) = sweep.next_look {
+            let delay = time.duration_since(sweeper.now).unsigned_abs();
+            context.schedule.judge_in(namespace.to_owned(), delay);
+        }
     }
 }

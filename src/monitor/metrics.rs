@@ -1,4 +1,4 @@
-//! The monitor's three metrics. Each scrape makes them afresh, so a series goes when its problem does.
+//! The monitor's metrics. Each scrape makes them afresh, so a series goes when its problem does.
 
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::family::Family;
@@ -15,7 +15,7 @@ const MAX_LABEL_BYTES: usize = 300;
 type Gauges = Family<[(&'static str, String); 4], Gauge>;
 
 pub fn render(board: &Board) -> String {
-    let (problems, stale_pods) = (Gauges::default(), Gauges::default());
+    let [problems, stale_pods, maybe_stale_pods] = [(); 3].map(|()| Gauges::default());
     for problem in board.problems() {
         let workload = &problem.id.workload;
         let labels = |name, value: &str| {
@@ -33,6 +33,9 @@ pub fn render(board: &Board) -> String {
             Topic::StalePods(source) => stale_pods
                 .get_or_create(&labels("source", &source.kubectl_name()))
                 .inc_by(problem.value as i64),
+            Topic::MaybeStalePods(source) => maybe_stale_pods
+                .get_or_create(&labels("source", &source.kubectl_name()))
+                .inc_by(problem.value as i64),
         };
     }
     let gaps: Gauge = Gauge::default();
@@ -44,6 +47,11 @@ pub fn render(board: &Board) -> String {
         "stale_pods",
         "Pods that hold an old value of the source",
         stale_pods,
+    );
+    registry.register(
+        "maybe_stale_pods",
+        "Pods whose program may not have read the source's refreshed files",
+        maybe_stale_pods,
     );
     registry.register(
         "monitor_gaps",
@@ -74,6 +82,7 @@ mod tests {
             id: ProblemId { workload, topic },
             value: 3,
             since: None,
+            event_due: None,
             message: String::new(),
         }
     }

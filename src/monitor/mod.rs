@@ -11,7 +11,8 @@ mod metrics;
 mod problem;
 mod record_writer;
 mod run;
-mod watches;
+mod schedule;
+mod scope;
 
 pub use admin::router;
 pub use key_secret::KeySecret;

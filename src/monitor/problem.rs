@@ -1,11 +1,15 @@
 //! What the monitor publishes: a problem of `scan`, or a workload's stale pods.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use crate::engine::watched::StalePods;
-use crate::history::checks::CheckResult;
+use crate::engine::survey::StalePods;
+use crate::history::checks::{CheckResult, Severity};
 use crate::workload::WorkloadRef;
-use crate::workload::sources::Source;
+use crate::workload::sources::{Source, SourceKind};
+
+/// A good release changes the template a moment after the source, and then needs time to replace the pods.
+const TIME_TO_BEGIN_A_ROLLOUT: SignedDuration = SignedDuration::from_secs(5);
+const TIME_FOR_A_ROLLOUT: SignedDuration = SignedDuration::from_mins(10);
 
 #[derive(Clone)]
 pub struct Problem {
@@ -13,6 +17,8 @@ pub struct Problem {
     /// The value of its series.
     pub value: usize,
     pub since: Option<Timestamp>,
+    /// When it gets its Event, if it lasts until then. None if it gets none.
+    pub event_due: Option<Timestamp>,
     /// What is wrong, and the fix.
     pub message: String,
 }
@@ -28,13 +34,16 @@ pub struct ProblemId {
 pub enum Topic {
     Check(&'static str),
     StalePods(Source),
+    MaybeStalePods(Source),
 }
 
 impl Topic {
     /// `restart-reverted` becomes `RestartReverted`.
     pub fn event_reason(&self) -> String {
-        let Self::Check(name) = self else {
-            return "PodsStale".to_owned();
+        let name = match self {
+            Self::Check(name) => name,
+            Self::StalePods(_) => "pods-stale",
+            Self::MaybeStalePods(_) => "pods-may-be-stale",
         };
         let capitalized = |word: &str| word[..1].to_ascii_uppercase() + &word[1..];
         name.split('-').map(capitalized).collect()
@@ -50,6 +59,7 @@ impl From<CheckResult> for Problem {
             },
             value: 1,
             since: result.since,
+            event_due: Some(Timestamp::MIN),
             message: result.message,
         }
     }
@@ -57,13 +67,23 @@ impl From<CheckResult> for Problem {
 
 impl From<StalePods> for Problem {
     fn from(stale: StalePods) -> Self {
+        let is_worth_an_event =
+            stale.severity == Severity::Problem || stale.source.kind == SourceKind::Secret;
+        let event_due = match stale.rollout_began {
+            Some(began) => began + TIME_FOR_A_ROLLOUT,
+            None => stale.since + TIME_TO_BEGIN_A_ROLLOUT,
+        };
         Self {
             id: ProblemId {
                 workload: stale.workload,
-                topic: Topic::StalePods(stale.source),
+                topic: match stale.severity {
+                    Severity::Problem => Topic::StalePods(stale.source),
+                    Severity::Info => Topic::MaybeStalePods(stale.source),
+                },
             },
             value: stale.pods,
             since: Some(stale.since),
+            event_due: is_worth_an_event.then_some(event_due),
             message: match stale.fix {
                 Some(fix) => format!("{} Fix: {fix}", stale.message),
                 None => stale.message,

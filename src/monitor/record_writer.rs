@@ -7,9 +7,10 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::board::{Board, Part};
-use crate::cluster::{Cluster, Error};
-use crate::engine::watched::RecordWrite;
-use crate::workload::sources::{SOURCE_RECORD, SourceRecord};
+use crate::cluster::{Cluster, Error, Query};
+use crate::engine::survey::RecordWrite;
+use crate::workload::Object;
+use crate::workload::sources::{FingerprintKey, SOURCE_RECORD, SourceMetadata, SourceRecord};
 
 const PAUSE_AFTER_A_FAILURE: Duration = Duration::from_millis(200);
 
@@ -33,14 +34,14 @@ impl RecordWriter {
         self.has_work.notify_one();
     }
 
-    pub async fn run(&self, cluster: &Cluster, board: &Board) {
+    pub async fn run(&self, cluster: &Cluster, key: &FingerprintKey, board: &Board) {
         loop {
             let round = self.one_from_each_namespace();
             if round.is_empty() {
                 self.has_work.notified().await;
             }
             for (namespace, write) in round {
-                match send(cluster, &namespace, &write).await {
+                match send(cluster, key, &namespace, &write).await {
                     // After a conflict the watch brings the stored record, and with it another sweep.
                     Err(error) if !error.is_conflict() && !error.is_namespace_terminating() => {
                         let gap = format!(
@@ -67,22 +68,50 @@ impl RecordWriter {
 }
 
 /// A record is one object, so a monitor that dies leaves either the old one or the new one.
-async fn send(cluster: &Cluster, namespace: &str, write: &RecordWrite) -> Result<(), Error> {
+async fn send(
+    cluster: &Cluster,
+    key: &FingerprintKey,
+    namespace: &str,
+    write: &RecordWrite,
+) -> Result<(), Error> {
+    let replace = async |record: &SourceRecord, version: &str| {
+        let name = SourceRecord::name_for(&record.source);
+        let object = record.to_object(&key.seal(record), Some(version));
+        cluster
+            .replace(SOURCE_RECORD, namespace, &name, &object)
+            .await
+    };
     match write {
         RecordWrite::Create(record) => {
-            cluster
-                .create(SOURCE_RECORD, namespace, &record.to_object(None))
-                .await
+            let object = record.to_object(&key.seal(record), None);
+            cluster.create(SOURCE_RECORD, namespace, &object).await
         }
-        RecordWrite::Replace(record, version) => {
-            let (name, object) = (
-                SourceRecord::name_for(&record.source),
-                record.to_object(Some(version)),
-            );
-            cluster
-                .replace(SOURCE_RECORD, namespace, &name, &object)
-                .await
-        }
+        RecordWrite::Replace(record, version) => replace(record, version).await,
+        RecordWrite::Look(record, version) => match after_a_look(cluster, namespace, record).await?
+        {
+            Some(record) => replace(&record, version).await,
+            None => Ok(()),
+        },
         RecordWrite::Delete { name } => cluster.delete(SOURCE_RECORD, namespace, name).await,
     }
+}
+
+/// None if the source has moved on. The watch cannot tell that, since it may have fallen silent.
+async fn after_a_look(
+    cluster: &Cluster,
+    namespace: &str,
+    record: &SourceRecord,
+) -> Result<Option<SourceRecord>, Error> {
+    // The monitor may list, and not get.
+    let query = Query::all(record.source.kind.api(), Some(namespace)).named(&record.source.name)?;
+    let (asked, mut is_current) = (cluster.now(), false);
+    let compare = |source: &Object| {
+        is_current = record.is_current(Some(&SourceMetadata::of(source)?));
+        Ok(())
+    };
+    cluster.for_each_metadata(&query, compare).await?;
+    Ok(is_current.then(|| SourceRecord {
+        last_look: Some(asked),
+        ..record.clone()
+    }))
 }

@@ -1,11 +1,12 @@
 //! Starts the monitor's parts, and keeps them going.
 
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow};
-use tokio::task::JoinSet;
+use futures::StreamExt;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::board::{Board, Part};
@@ -13,7 +14,8 @@ use super::events::announce_problems;
 use super::judge::{Judge, JudgeContext};
 use super::key_secret::KeySecret;
 use super::record_writer::RecordWriter;
-use super::watches::Watches;
+use super::schedule::{Schedule, Task};
+use super::scope::Scope;
 use crate::cluster::Cluster;
 use crate::engine::survey::versions;
 use crate::engine::watched::ObjectReader;
@@ -21,7 +23,7 @@ use crate::policy::Policy;
 use crate::workload::Summary;
 use crate::workload::sources::{FingerprintKey, SourceKind};
 
-const SHORTEST_REST: Duration = Duration::from_millis(500);
+const CHECK_WATCHES_EVERY: Duration = Duration::from_millis(500);
 /// So judging takes a fifth of a core at most, however much changes.
 const REST_PER_WORK: u32 = 4;
 /// A watch on an API server that hangs stays open and says nothing. Only a request of its own shows that.
@@ -60,10 +62,9 @@ impl Monitor {
         let shared = Shared::default();
         let helpers = async {
             tokio::join!(
-                self.prepare_recording(&shared),
+                self.write_records(&shared),
                 self.probe(&shared),
                 announce_problems(&self.cluster, &self.board),
-                shared.record_writer.run(&self.cluster, &self.board),
             )
         };
         tokio::select! {
@@ -79,68 +80,96 @@ impl Monitor {
         self.namespaces.iter().map(|it| Some(it.as_str())).collect()
     }
 
-    fn open_watches(&self, tasks: &mut JoinSet<()>) -> Vec<Judge> {
+    fn open_watches(&self, schedule: &Schedule) -> Vec<Judge> {
         let markers = Arc::new(self.policy.markers.clone());
         let mut judges = Vec::new();
         for namespace in self.scopes() {
-            let mut watches = Watches::new(&self.cluster, namespace.map(str::to_owned));
-            for kind in Summary::kinds() {
-                watches.open(ObjectReader::Summaries(kind, markers.clone()), tasks);
-            }
-            watches.open(ObjectReader::Findings, tasks);
-            watches.open(ObjectReader::Warnings, tasks);
+            let summaries =
+                Summary::kinds().map(|kind| ObjectReader::Summaries(kind, markers.clone()));
+            let mut readers = Vec::from_iter(summaries);
+            readers.extend([ObjectReader::Findings, ObjectReader::Warnings]);
             // A Role cannot grant Nodes.
             if namespace.is_none() {
-                watches.open(ObjectReader::Nodes, tasks);
+                readers.push(ObjectReader::Nodes);
             }
-            judges.push(Judge::new(watches));
+            let mut scope = Scope::new(namespace);
+            for reader in readers {
+                scope.watch(reader, &self.cluster, schedule);
+            }
+            judges.push(Judge::new(scope));
         }
         judges
     }
 
+    fn watch_sources(&self, scope: &mut Scope, key: &Arc<FingerprintKey>, schedule: &Schedule) {
+        for kind in SourceKind::ALL {
+            scope.watch(
+                ObjectReader::Sources(kind, key.clone()),
+                &self.cluster,
+                schedule,
+            );
+        }
+        scope.watch(ObjectReader::Records(key.clone()), &self.cluster, schedule);
+    }
+
     async fn judge(&self, shared: &Shared) -> Error {
-        let mut tasks = JoinSet::new();
-        let mut judges = self.open_watches(&mut tasks);
+        let (schedule, tasks) = Schedule::new();
+        let mut tasks = pin!(tasks);
+        let mut judges = self.open_watches(&schedule);
         let mut recording = None;
-        loop {
+        schedule.check_watches_in(Duration::ZERO);
+        while let Some(task) = tasks.next().await
+            && !judges.iter().any(|judge| judge.scope.has_a_dead_watch())
+        {
             if recording.is_none()
                 && let Some(prepared) = shared.recording.get()
             {
                 for judge in &mut judges {
-                    watch_sources(&mut judge.watches, &prepared.key, &mut tasks);
+                    self.watch_sources(&mut judge.scope, &prepared.key, &schedule);
                 }
                 recording = Some(prepared);
             }
+            let context = JudgeContext {
+                policy: &self.policy,
+                board: &self.board,
+                record_writer: &shared.record_writer,
+                shared_versions: recording.map_or(&[], |it| &it.shared_versions),
+                schedule: &schedule,
+                cluster: &self.cluster,
+                is_api_server_away: shared.is_api_server_away.load(Relaxed),
+            };
             let began = Instant::now();
-            self.judge_once(&mut judges, recording, shared);
-            tokio::select! {
-                () = sleep(SHORTEST_REST.max(began.elapsed() * REST_PER_WORK)) => {}
-                Some(ended) = tasks.join_next() => return anyhow!("a watch has ended: {ended:?}"),
+            match task {
+                Task::CheckWatches => {
+                    let awaits_the_key = self.key_secret.is_some()
+                        && recording.is_none()
+                        && !shared.has_failed_to_load_the_key.load(Relaxed);
+                    self.check_watches(&mut judges, awaits_the_key, &context);
+                    schedule.check_watches_in(CHECK_WATCHES_EVERY);
+                }
+                Task::Judge { namespace } => {
+                    judge_of(&mut judges, Some(&namespace)).judge(namespace, &context)
+                }
+                Task::JudgeAll { scope } => {
+                    judge_of(&mut judges, scope.as_ref()).judge_all(&context)
+                }
+            }
+            if self.board.has_started() {
+                sleep(began.elapsed() * REST_PER_WORK).await;
             }
         }
+        anyhow!("a watch has ended")
     }
 
-    fn judge_once(&self, judges: &mut [Judge], recording: Option<&Recording>, shared: &Shared) {
-        let context = JudgeContext {
-            policy: &self.policy,
-            board: &self.board,
-            record_writer: &shared.record_writer,
-            shared_versions: recording.map_or(&[], |it| &it.shared_versions),
-            now: self.cluster.now(),
-        };
-        let mut is_starting = self.key_secret.is_some()
-            && recording.is_none()
-            && !shared.has_failed_to_load_the_key.load(Relaxed);
-        let mut gaps = Vec::new();
+    fn check_watches(&self, judges: &mut [Judge], awaits_the_key: bool, context: &JudgeContext) {
+        let (mut is_starting, mut gaps) = (awaits_the_key, Vec::new());
         for judge in judges {
-            let mut health = judge.watches.health();
-            health.can_scan &= !shared.is_api_server_away.load(Relaxed);
-            judge.judge_what_is_due(&health, &context);
-            is_starting |= health.is_starting || judge.has_unconfirmed_problems();
-            if health.is_starting && self.board.has_started() {
+            let coverage = judge.check_watches(context);
+            is_starting |= coverage.is_starting || judge.has_unconfirmed_problems();
+            if coverage.is_starting && self.board.has_started() {
                 gaps.push("a watch is listing its objects".to_owned());
             }
-            gaps.extend(health.gaps);
+            gaps.extend(coverage.gaps);
         }
         self.board.post_gaps(Part::Watches, gaps);
         if !is_starting {
@@ -160,16 +189,18 @@ impl Monitor {
         }
     }
 
-    async fn prepare_recording(&self, shared: &Shared) {
+    /// It first tries until it has the key.
+    async fn write_records(&self, shared: &Shared) {
         let Some(secret) = &self.key_secret else {
             return;
         };
         loop {
             match self.try_to_prepare_recording(secret).await {
                 Ok(recording) => {
-                    _ = shared.recording.set(recording);
+                    let recording = shared.recording.get_or_init(|| recording);
                     self.board.post_gaps(Part::KeySecret, None);
-                    return;
+                    let writer = &shared.record_writer;
+                    return writer.run(&self.cluster, &recording.key, &self.board).await;
                 }
                 Err(error) => {
                     let gap = format!("no pod is checked for old values: {error:#}");
@@ -210,9 +241,14 @@ impl Monitor {
     }
 }
 
-fn watch_sources(watches: &mut Watches, key: &Arc<FingerprintKey>, tasks: &mut JoinSet<()>) {
-    for kind in SourceKind::ALL {
-        watches.open(ObjectReader::Sources(kind, key.clone()), tasks);
-    }
-    watches.open(ObjectReader::Records, tasks);
+/// There is one judge for all namespaces, or one for each.
+fn judge_of<'j>(judges: &'j mut [Judge], namespace: Option<&String>) -> &'j mut Judge {
+    let is_its_judge = |judge: &&mut Judge| {
+        let scope = judge.scope.namespace.as_ref();
+        scope.is_none() || scope == namespace
+    };
+    judges
+        .iter_mut()
+        .find(is_its_judge)
+        .expect("only a judge's own watches ask for it")
 }

@@ -1,5 +1,6 @@
 //! The entries of an object's `managedFields`.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::json::{Json, Text, or_empty};
@@ -32,6 +33,10 @@ pub struct ManagedFieldsEntry<'a> {
 impl<'a> ManagedFieldsEntry<'a> {
     pub fn manager(&self) -> &str {
         or_empty(&self.manager)
+    }
+
+    pub fn parsed_time(&self) -> Option<Timestamp> {
+        self.time.as_deref()?.parse().ok()
     }
 
     /// What the entry's manager owns under this path.

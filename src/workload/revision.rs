@@ -9,7 +9,9 @@ use super::kinds::{self, Kind};
 use super::markers::{Markers, TemplateSummary};
 use super::object::Object;
 use super::reference::WorkloadRef;
+use super::sources::Reloads;
 use super::status::WorkloadStatus;
+use super::template_details::RevisionDetails;
 use super::unreadable::Unreadable;
 
 /// The label that ties a pod to its ControllerRevision.
@@ -44,6 +46,9 @@ pub struct Revision {
     pub is_revived: bool,
     /// Its `resourceVersion`.
     pub version: Option<u64>,
+    pub reloads: Option<Box<Reloads>>,
+    /// Only a survey reads these.
+    pub details: Option<Box<RevisionDetails>>,
 }
 
 fn number(value: Option<Json>) -> i64 {
@@ -116,6 +121,7 @@ impl Revision {
             made_by: controller.and_then(|owner| kinds::of_owner(&owner)),
             is_being_deleted: object.is_being_deleted(),
             version: object.version_number(),
+            reloads: Reloads::of(object),
             ..Self::default()
         })
     }

@@ -1,11 +1,13 @@
 //! Workloads, revisions and pods, cut down to what the commands need: a few hundred bytes each.
 
 use super::api_kind::{ApiKind, CONTROLLER_REVISION, POD, REPLICA_SET};
-use super::kinds;
+use super::kinds::{self, Kind};
 use super::markers::Markers;
 use super::object::Object;
+use super::owner::Owner;
 use super::pod::Pod;
 use super::revision::Revision;
+use super::template_details::{RevisionDetails, TemplateWriter};
 use super::unreadable::Unreadable;
 use super::workload_summary::Workload;
 
@@ -14,6 +16,8 @@ pub enum Summary {
     Workload(Box<Workload>),
     Revision(Box<Revision>),
     Pod(Box<Pod>),
+    /// An owner of pods, of which only the metadata was read.
+    Owner(Box<Owner>),
 }
 
 impl Summary {
@@ -52,11 +56,26 @@ impl Summary {
         })
     }
 
+    /// Adds what only a survey of stale pods asks of the object.
+    pub fn add_template_details(&mut self, object: &Object, markers: &Markers) {
+        match self {
+            Self::Workload(workload) => workload.template_writers = TemplateWriter::all_of(object),
+            Self::Revision(revision) => {
+                // A template that cannot be read makes no pods.
+                let read =
+                    |kind: &Kind| RevisionDetails::read(object, markers, kind.hash_label).ok();
+                revision.details = revision.made_by.and_then(read).map(Box::new);
+            }
+            Self::Pod(_) | Self::Owner(_) => {}
+        }
+    }
+
     pub fn id(&self) -> &str {
         match self {
             Self::Workload(workload) => &workload.id,
             Self::Revision(revision) => &revision.id,
             Self::Pod(pod) => &pod.id,
+            Self::Owner(owner) => &owner.reference.uid,
         }
     }
 }

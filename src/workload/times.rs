@@ -1,4 +1,4 @@
-//! The times that markers and deadlines hold.
+//! The times that objects, markers and deadlines hold.
 
 use jiff::Timestamp;
 use time::OffsetDateTime;
@@ -6,6 +6,11 @@ use time::format_description::well_known::Rfc3339;
 
 const UNIX_SECONDS_DIGITS: usize = 10;
 const DATE_LENGTH: usize = "2006-01-02".len();
+
+/// The time as Kubernetes keeps it.
+pub fn whole_second(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(time.as_second()).unwrap_or(time)
+}
 
 /// The instant that a marker names: RFC 3339, or ten digits of Unix seconds. Any other value is opaque.
 pub fn marker_time(value: &str) -> Option<Timestamp> {

@@ -13,7 +13,9 @@ use super::object::Object;
 use super::opt_out::OptOut;
 use super::pod::PodNeeds;
 use super::reference::WorkloadRef;
+use super::sources::Reloads;
 use super::status::WorkloadStatus;
+use super::template_details::TemplateWriter;
 use super::unreadable::Unreadable;
 
 static BUILT_IN_MARKERS: LazyLock<Markers> = LazyLock::new(Markers::default);
@@ -56,6 +58,11 @@ pub struct Workload {
     pub lacks_status: bool,
     /// Its `resourceVersion`, which tells whether a revision was written after the workload was read.
     pub version: Option<u64>,
+    /// The id of its controller.
+    pub owner: Option<String>,
+    pub reloads: Option<Box<Reloads>>,
+    /// Only a survey reads these.
+    pub template_writers: Vec<TemplateWriter>,
 }
 
 impl Workload {
@@ -92,6 +99,9 @@ impl Workload {
             was_acted_on: status.is_published(),
             lacks_status: object.status.is_none(),
             version: object.version_number(),
+            owner: object.controller().map(|it| object.id_of_owner(&it)),
+            reloads: Reloads::of(object),
+            template_writers: Vec::new(),
         })
     }
 

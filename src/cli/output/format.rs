@@ -32,13 +32,21 @@ pub struct Format {
 impl Format {
     /// Runs a command with a printer of this format, prints its report however it ends, and gives the exit code.
     pub fn run(&self, command: impl FnOnce(&mut dyn Printer) -> Result<Report<Entry>>) -> ExitCode {
+        self.run_to_report(command).exit_code().into()
+    }
+
+    /// The same, for a caller that has more to do with the report.
+    pub fn run_to_report(
+        &self,
+        command: impl FnOnce(&mut dyn Printer) -> Result<Report<Entry>>,
+    ) -> Report<Entry> {
         let mut printer = (self.printer)();
         let mut report = command(&mut *printer).unwrap_or_else(Report::of_failure);
         if let Err(error) = print_report(&report, &mut *printer) {
             remark(&format!("rollout-guard: {error:#}"));
             report = Report::of_failure(error);
         }
-        report.exit_code().into()
+        report
     }
 }
 
@@ -58,7 +66,7 @@ fn print_report(report: &Report<Entry>, printer: &mut dyn Printer) -> Result<()>
     }
     if let gaps @ 2.. = report.gaps.len() {
         remark(&format!(
-            "rollout-guard: the result is incomplete: {gaps} objects or files could not be read"
+            "rollout-guard: the result is incomplete: {gaps} things could not be read or checked"
         ));
     }
     printer.finish()

@@ -19,6 +19,7 @@ mod text;
 
 pub use entry::{Entry, Tone};
 pub use flags::{FileOutput, Output, ResultOutput};
+pub use format::Format;
 pub use live::LiveOutput;
 pub use printer::Printer;
 pub use restart_summary::RestartSummary;

@@ -33,7 +33,7 @@ impl RestartSummary<'_> {
             lines.push(format!("Excluded: {}.", names.join(", ")));
         }
         if let Some(still_stale) = self.still_stale {
-            lines.push(still_stale.summary.clone());
+            lines.extend(still_stale.summary.iter().cloned());
             if !still_stale.left_out.is_empty() {
                 lines.push(format!(
                     "These pods were left out, and still have the old value: {}.",
@@ -153,9 +153,9 @@ mod tests {
             },
             unchecked: &[],
             still_stale: Some(&StillStale {
-                summary: format!("{} stale.", stale.len()),
+                summary: vec![format!("{} stale.", stale.len())],
                 covered: stale.iter().map(ToString::to_string).collect(),
-                left_out: Vec::new(),
+                ..StillStale::default()
             }),
             is_dry_run: false,
             how_to_go_on: "Go on",

@@ -1,24 +1,24 @@
 //! Watches the guard's Events, and gives each new finding and repeat once.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use futures::StreamExt;
+use tokio::sync::Notify;
 
 use super::event::{FindingEvent, UnreadableFinding, query};
 use super::recorded_finding::{RecordedFinding, sum_repeats};
 use crate::cluster::events::{CORE_API, EVENTS_API};
-use crate::cluster::{Changes, Cluster, Error, Pace, Store};
+use crate::cluster::{Cluster, Error, Query, Watch, WatchOptions, WatchStatus};
 use crate::engine::progress::{Progress, Tell};
 
-type Watch = (
-    Store<Result<Option<FindingEvent>, UnreadableFinding>>,
-    Changes,
-);
+type EventWatch = Watch<Result<Option<FindingEvent>, UnreadableFinding>>;
 
 pub struct FindingWatch {
-    watch: Watch,
-    /// The watch to turn to if core Events are forbidden. A watch asks for nothing until it is polled.
-    fallback: Option<Watch>,
+    cluster: Cluster,
+    watch: EventWatch,
+    change: Arc<Notify>,
+    /// What to watch if core Events are forbidden.
+    fallback: Option<Query>,
     /// The count that has been given of each Event, by the Event's uid.
     given: HashMap<String, u32>,
     /// Each has had its remark. A stream has no end at which to fail.
@@ -28,16 +28,12 @@ pub struct FindingWatch {
 impl FindingWatch {
     /// The watch would wait for ever for a cluster or a namespace that is not there, so list the Events first.
     pub fn new(cluster: &Cluster, namespace: Option<&str>) -> Self {
-        let watch = |api| {
-            cluster.watch(
-                &query(api, namespace),
-                Pace::OF_A_COMMAND,
-                FindingEvent::read,
-            )
-        };
+        let change = Arc::default();
         Self {
-            watch: watch(&CORE_API),
-            fallback: Some(watch(&EVENTS_API)),
+            cluster: cluster.clone(),
+            watch: open(cluster, query(&CORE_API, namespace), &change),
+            change,
+            fallback: Some(query(&EVENTS_API, namespace)),
             given: HashMap::new(),
             unreadable: HashSet::new(),
         }
@@ -47,7 +43,7 @@ impl FindingWatch {
     pub async fn next(&mut self, tell: &mut Tell<'_>) -> Result<Vec<RecordedFinding>, Error> {
         self.await_a_change(tell).await?;
         let (given, mut repeats) = (std::mem::take(&mut self.given), Vec::new());
-        for event in self.watch.0.objects() {
+        for event in self.watch.objects() {
             match &event.value {
                 Ok(Some(FindingEvent { uid, record })) => {
                     let known = given.get(uid).copied().unwrap_or_default();
@@ -72,11 +68,17 @@ impl FindingWatch {
     /// Waits out an outage, and remarks on it once.
     async fn await_a_change(&mut self, tell: &mut Tell<'_>) -> Result<(), Error> {
         let mut has_remarked = false;
-        while let Err(error) = self.watch.1.next().await.expect("a watch never ends") {
+        loop {
+            self.change.notified().await;
+            let error = match self.watch.status() {
+                WatchStatus::Failed(error) => error,
+                _ if self.watch.listed().is_none() => continue,
+                _ => return Ok(()),
+            };
             if error.is_forbidden()
                 && let Some(fallback) = self.fallback.take()
             {
-                self.watch = fallback;
+                self.watch = open(&self.cluster, fallback, &self.change);
             } else if !error.is_transient() {
                 return Err(error);
             } else if !has_remarked {
@@ -86,6 +88,15 @@ impl FindingWatch {
                 has_remarked = true;
             }
         }
-        Ok(())
     }
+}
+
+fn open(cluster: &Cluster, query: Query, change: &Arc<Notify>) -> EventWatch {
+    let change = change.clone();
+    cluster.watch(
+        query,
+        WatchOptions::OF_A_COMMAND,
+        |json, _, _| FindingEvent::read(json),
+        move |_| change.notify_one(),
+    )
 }

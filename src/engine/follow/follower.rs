@@ -8,9 +8,9 @@ use tokio::time::Instant;
 
 use super::events::GuardEvents;
 use super::followed::Followed;
+use super::live_snapshot::{LiveSnapshot, TICK};
 use super::reader::{Reader, Reading};
 use super::scope::Scope;
-use super::watches::{TICK, Watches};
 use crate::cluster::{Cluster, Error};
 use crate::engine::deadline::Deadline;
 use crate::engine::progress::{Progress, Tell};
@@ -32,7 +32,7 @@ pub struct Follower<'a> {
     all_events_read: Instant,
     /// The first look uses it up. Rollouts that are over by then need no watch.
     first_reading: Option<Reading>,
-    watches: Option<Watches>,
+    watches: Option<LiveSnapshot>,
 }
 
 impl<'a> Follower<'a> {
@@ -86,7 +86,7 @@ impl<'a> Follower<'a> {
 
     /// What the watches show, once they have begun. They may lag behind the cluster.
     pub fn watched(&self) -> Option<View<'_>> {
-        self.watches.as_ref().map(Watches::view)
+        self.watches.as_ref().map(LiveSnapshot::view)
     }
 
     /// One attempt to read a workload as it is now.
@@ -187,14 +187,14 @@ impl<'a> Follower<'a> {
             .fold(TICK, Duration::min)
     }
 
-    fn open_watches(&self) -> Result<Watches, Error> {
+    fn open_watches(&self) -> Result<LiveSnapshot, Error> {
         let pending = || self.workloads.iter().filter(|it| !it.has_ended());
         let targets: Vec<_> = pending().map(|it| it.target.clone()).collect();
         let workloads: Vec<_> = pending().map(|it| &it.workload).collect();
         let mut queries = self.scope.workload_queries(&targets)?;
         queries.extend(self.scope.dependent_queries(&workloads)?);
         let Reader { cluster, markers } = self.reader;
-        Ok(Watches::open(cluster, markers, queries))
+        Ok(LiveSnapshot::open(cluster, markers, queries))
     }
 
     async fn read_again(&self, places: &[usize]) -> Result<Reading, Error> {

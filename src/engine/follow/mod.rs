@@ -5,10 +5,10 @@ mod events;
 mod findings;
 mod followed;
 mod follower;
+mod live_snapshot;
 mod reader;
 mod run;
 mod scope;
-mod watches;
 
 use std::time::Duration;
 

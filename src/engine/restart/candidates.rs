@@ -6,46 +6,50 @@ use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 
 use super::exclusion::Exclusion;
+use super::refusals::{self, would_get_the_old_value};
 use crate::cluster::{Query, Session};
 use crate::engine::progress::{Progress, Tell};
-use crate::engine::survey::Survey;
+use crate::engine::survey::{self, Checked, Question, Survey};
 use crate::engine::workload_result::WorkloadResult;
-use crate::history::Ending;
 use crate::history::restart::OldPods;
-use crate::history::stale::Owners;
-use crate::workload::api_kind::POD;
-use crate::workload::sources::Source;
+use crate::history::{Index, Ownership};
+use crate::workload::api_kind::{POD, REPLICA_SET};
+use crate::workload::sources::{OldValue, Source};
 use crate::workload::text::some_names;
-use crate::workload::{Object, Pod, Target, WorkloadRef, kinds};
+use crate::workload::{Object, Pod, Target, WorkloadRef};
 
 /// What the user has asked to have restarted.
 #[derive(Default)]
-pub struct RestartScope {
+pub struct RestartScope<'a> {
     /// They pick the workloads that read them.
     pub sources: Vec<Source>,
     /// With sources, these narrow what is picked. None when no workload was named.
     pub named: Option<Vec<Target>>,
     pub exclusions: Vec<Exclusion>,
     pub since: Option<Timestamp>,
+    /// A workload whose new pods would get it is refused.
+    pub old_value: Option<&'a OldValue>,
 }
 
 pub struct Candidates {
     /// The workloads to read. An excluded one may be among them.
     pub targets: Vec<Target>,
     pub old_pods: OldPods,
-    /// The owners of stale pods that nothing here can restart.
+    /// What no restart can mend.
     pub refusals: Vec<WorkloadResult>,
     pub excluded: BTreeSet<WorkloadRef>,
+    /// Empty without a source.
+    pub checked: Checked,
 }
 
-impl RestartScope {
+impl RestartScope<'_> {
     pub(super) async fn candidates(
         &self,
         session: &Session,
         tell: &mut Tell<'_>,
     ) -> Result<Candidates> {
         let candidates = if self.sources.is_empty() {
-            self.named_candidates()
+            self.named_candidates(session, tell).await?
         } else {
             self.picked_candidates(session, tell).await?
         };
@@ -60,19 +64,30 @@ impl RestartScope {
         Ok(candidates)
     }
 
-    fn named_candidates(&self) -> Candidates {
+    async fn named_candidates(&self, session: &Session, tell: &mut Tell<'_>) -> Result<Candidates> {
         let named = self.named.iter().flatten().cloned();
         let (excluded, mut targets): (Vec<_>, Vec<_>) =
             named.partition(|it| self.excludes(&it.reference()));
         // A marker on the Deployment that holds its template would start a release of an excluded Rollout.
         let rollouts = excluded.iter().filter(|it| it.kind.restarts_by_eviction());
         targets.extend(rollouts.cloned());
-        Candidates {
+        let mut candidates = Candidates {
             targets,
             old_pods: self.since.map_or(OldPods::All, OldPods::Before),
             refusals: Vec::new(),
             excluded: excluded.iter().map(Target::reference).collect(),
+            checked: Checked::default(),
+        };
+        if self.old_value.is_some() {
+            for survey in self
+                .surveys_of_named(session, session.cluster.now(), tell)
+                .await?
+            {
+                survey.ensure_all_was_read()?;
+                self.refuse_the_old_value(&survey, &mut candidates);
+            }
         }
+        Ok(candidates)
     }
 
     async fn picked_candidates(
@@ -80,23 +95,26 @@ impl RestartScope {
         session: &Session,
         tell: &mut Tell<'_>,
     ) -> Result<Candidates> {
-        let mut survey = Survey::take(session, &self.sources, self.since, tell).await?;
-        survey.ensure_complete()?;
-        survey.read_owners_of_readers(session, tell).await;
+        let survey = self.survey(session, self.since, tell).await?;
+        survey.ensure_all_pods_are_judged()?;
+        survey.ensure_all_was_read()?;
+        let index = survey.snapshot.index();
 
         let (mut targets, mut excluded) = (BTreeSet::new(), BTreeSet::new());
         let mut out_of_reach: BTreeMap<_, Vec<String>> = BTreeMap::new();
-        for pod in survey
-            .readers()
-            .filter(|pod| self.is_named(pod, &survey.owners))
-        {
-            let exclusions = self.exclusions_of(pod, &survey.owners);
+        for pod in survey.readers().filter(|pod| self.is_named(pod, &index)) {
+            let exclusions = self.exclusions_of(pod, &index);
             if !exclusions.is_empty() {
                 excluded.extend(exclusions.into_iter().cloned());
-            } else if let Some(target) = target_of(pod, &survey.owners) {
+            } else if let Some(target) = target_of(pod, &index) {
                 targets.insert(target);
-            } else if survey.is_stale(pod) {
-                let pods = out_of_reach.entry(survey.owners.topmost(pod)).or_default();
+            } else if self.named.is_some() {
+                bail!(
+                    "cannot tell whether {} is a pod of a workload that you named, since its owners cannot be read. Nothing was restarted",
+                    pod.reference
+                );
+            } else if survey.is_stale(pod) && !would_get_the_old_value(&survey, pod) {
+                let pods = out_of_reach.entry(index.topmost_owner(pod)).or_default();
                 pods.push(pod.name().to_owned());
             }
         }
@@ -114,27 +132,111 @@ impl RestartScope {
                 some_names(no_readers.iter().map(|it| it.reference()))
             )));
         }
-        let refusals = out_of_reach
-            .into_iter()
-            .map(|(owner, pods)| refusal(owner, pods));
-        let refusals = refusals.collect();
-        Ok(Candidates {
+        let out_of_reach = out_of_reach.into_iter();
+        let mut candidates = Candidates {
             targets: targets.into_iter().collect(),
-            old_pods: OldPods::Stale(survey.change),
-            refusals,
+            old_pods: OldPods::All,
+            refusals: out_of_reach
+                .map(|(owner, pods)| refusals::out_of_reach(owner, pods))
+                .collect(),
             excluded,
-        })
+            checked: survey.checked(),
+        };
+        self.refuse_the_old_value(&survey, &mut candidates);
+        candidates.old_pods = OldPods::Stale(survey.evidence.into());
+        Ok(candidates)
+    }
+
+    pub(super) async fn survey(
+        &self,
+        session: &Session,
+        since: Option<Timestamp>,
+        tell: &mut Tell<'_>,
+    ) -> Result<Survey> {
+        let question = Question {
+            sources: &self.sources,
+            since,
+            old_value: self.old_value,
+            needs_all_owners: true,
+        };
+        survey::take(session, &question, tell).await
+    }
+
+    /// With no source, a survey by age of each namespace that has a named workload.
+    async fn surveys_of_named(
+        &self,
+        session: &Session,
+        since: Timestamp,
+        tell: &mut Tell<'_>,
+    ) -> Result<Vec<Survey>> {
+        let named = self.named.iter().flatten();
+        let mut surveys = Vec::new();
+        for namespace in BTreeSet::from_iter(named.filter_map(|it| it.namespace.clone())) {
+            let session = Session {
+                cluster: session.cluster.clone(),
+                namespace,
+                all_namespaces: false,
+            };
+            surveys.push(self.survey(&session, Some(since), tell).await?);
+        }
+        Ok(surveys)
+    }
+
+    /// With no source: the named workloads' pods, of which those from before the restart are stale.
+    pub async fn check_named(
+        &self,
+        session: &Session,
+        began: Timestamp,
+        tell: &mut Tell<'_>,
+    ) -> Result<Checked> {
+        let mut checked = Checked::default();
+        for survey in self
+            .surveys_of_named(session, self.since.unwrap_or(began), tell)
+            .await?
+        {
+            let index = survey.snapshot.index();
+            let named = survey.pods().filter(|pod| self.is_named(pod, &index));
+            checked.pods.extend(survey.checked_among(named).pods);
+        }
+        Ok(checked)
+    }
+
+    /// Takes out the workloads whose new pods would get the value that is to go.
+    fn refuse_the_old_value(&self, survey: &Survey, candidates: &mut Candidates) {
+        let index = survey.snapshot.index();
+        let mut pods = Vec::from_iter(survey.pods());
+        pods.retain(|pod| would_get_the_old_value(survey, pod) && self.covers(pod, &index));
+        let refused = HashSet::<_>::from_iter(pods.iter().filter_map(|pod| target_of(pod, &index)));
+        candidates
+            .targets
+            .retain(|target| !refused.contains(target));
+        candidates
+            .refusals
+            .extend(refusals::for_the_old_value(survey, &pods, &index));
     }
 
     /// Whether the exit code is about this pod.
-    pub(super) fn covers(&self, pod: &Pod, owners: &Owners) -> bool {
-        self.is_named(pod, owners) && self.exclusions_of(pod, owners).is_empty()
+    pub(super) fn covers<'p>(&self, pod: &'p Pod, index: &Index<'p>) -> bool {
+        self.is_named(pod, index) && self.exclusions_of(pod, index).is_empty()
     }
 
-    fn is_named(&self, pod: &Pod, owners: &Owners) -> bool {
-        match &self.named {
-            Some(named) => target_of(pod, owners).is_some_and(|target| named.contains(&target)),
-            None => true,
+    /// A pod whose owners cannot be read counts, unless its own labels and controller rule that out.
+    fn is_named(&self, pod: &Pod, index: &Index) -> bool {
+        let Some(named) = &self.named else {
+            return true;
+        };
+        if index.ownership(pod) != Ownership::Unresolved {
+            return target_of(pod, index).is_some_and(|target| named.contains(&target));
+        }
+        let mut nearby = named
+            .iter()
+            .filter(|it| it.namespace.as_deref() == Some(pod.namespace()));
+        match (&pod.workload, &pod.controller) {
+            (Some((kind, name)), _) => nearby.any(|it| it.kind == *kind && it.name == *name),
+            (None, Some(controller)) => {
+                controller.kind == REPLICA_SET.name && nearby.next().is_some()
+            }
+            (None, None) => false,
         }
     }
 
@@ -143,18 +245,23 @@ impl RestartScope {
     }
 
     /// Those of the pod's workload and topmost owner that are excluded. Less than a workload cannot be left out.
-    fn exclusions_of<'a>(&self, pod: &'a Pod, owners: &'a Owners) -> Vec<&'a WorkloadRef> {
-        let workload = owners.restartable(pod).map(|(_, workload)| workload);
+    fn exclusions_of<'a>(&self, pod: &'a Pod, index: &Index<'a>) -> Vec<&'a WorkloadRef> {
+        let workload = match index.ownership(pod) {
+            Ownership::Workload(_, workload) => Some(workload),
+            Ownership::Other | Ownership::Unresolved => None,
+        };
         let job = pod.controller.as_ref().filter(|it| it.kind == "Job");
-        let all = [workload, job, Some(owners.topmost(pod))]
+        let all = [workload, job, Some(index.topmost_owner(pod))]
             .into_iter()
             .flatten();
         all.filter(|it| self.excludes(it)).collect()
     }
 }
 
-fn target_of(pod: &Pod, owners: &Owners) -> Option<Target> {
-    let (kind, workload) = owners.restartable(pod)?;
+fn target_of(pod: &Pod, index: &Index) -> Option<Target> {
+    let Ownership::Workload(kind, workload) = index.ownership(pod) else {
+        return None;
+    };
     Some(Target {
         kind,
         name: workload.name.clone(),
@@ -217,22 +324,4 @@ async fn ensure_no_typo(session: &Session, exclusion: &Exclusion) -> Result<()> 
         );
     }
     Ok(())
-}
-
-fn refusal(owner: &WorkloadRef, pods: Vec<String>) -> WorkloadResult {
-    let why = match owner.kind.as_str() {
-        "Pod" => "No controller would recreate this pod, so replace it yourself.".to_owned(),
-        "Job" | "CronJob" => {
-            "A Job would lose its work, so let it end or delete it yourself.".to_owned()
-        }
-        _ => format!(
-            "No {} that you may list owns its pods, so replace them yourself.",
-            kinds::in_words()
-        ),
-    };
-    let message = format!("{why} Still stale: {}.", some_names(&pods));
-    WorkloadResult {
-        pods,
-        ..WorkloadResult::new(owner, Ending::Refused, message)
-    }
 }

@@ -7,7 +7,9 @@ mod dry_run;
 mod eviction_lease;
 mod evictor;
 mod exclusion;
+mod refusals;
 mod rights;
+mod still_stale;
 mod surroundings;
 
 use std::collections::BTreeSet;
@@ -18,10 +20,11 @@ use jiff::{SignedDuration, Timestamp};
 pub use self::candidates::RestartScope;
 use self::driver::{Driver, Writes};
 pub use self::exclusion::Exclusion;
+pub use self::still_stale::StillStale;
 use super::deadline::Deadline;
 use super::follow::{FollowOptions, Follower};
 use super::progress::{Progress, Tell};
-use super::survey::Survey;
+use super::survey::Checked;
 use super::workload_result::WorkloadResult;
 use crate::cluster::{Cluster, Session};
 use crate::history::restart::{Method, RestartAction, RestartPlan, RestartRequest, Schedule};
@@ -42,7 +45,9 @@ pub struct Restart<'a> {
     follower: Follower<'a>,
     driver: Driver<'a>,
     refusals: Vec<WorkloadResult>,
-    excluded: BTreeSet<WorkloadRef>,
+    pub excluded: BTreeSet<WorkloadRef>,
+    /// What the survey before the restart has found.
+    pub checked: Checked,
     is_dry_run: bool,
 }
 
@@ -53,21 +58,12 @@ pub struct RestartOutcome {
     pub excluded: BTreeSet<WorkloadRef>,
 }
 
-/// What a survey after the restart has found.
-pub struct StillStale {
-    /// `6 pods reading Secret db, 0 stale.`
-    pub summary: String,
-    /// The names of the stale pods that the restart was about, and of those that it was told to leave.
-    pub covered: Vec<String>,
-    pub left_out: Vec<String>,
-}
-
 impl<'a> Restart<'a> {
     /// Reads everything, decides everything, checks the rights, and writes nothing.
     pub async fn plan(
         session: &'a Session,
         markers: &'a Markers,
-        scope: &RestartScope,
+        scope: &RestartScope<'_>,
         options: RestartOptions,
         tell: &mut Tell<'_>,
     ) -> Result<Self> {
@@ -135,6 +131,7 @@ impl<'a> Restart<'a> {
             driver,
             refusals: candidates.refusals,
             excluded: candidates.excluded,
+            checked: candidates.checked,
             is_dry_run: options.is_dry_run,
         })
     }
@@ -207,34 +204,6 @@ impl RestartOptions {
             "a restart takes time to prove: give a --timeout other than 0"
         );
         Ok(())
-    }
-}
-
-impl StillStale {
-    /// A source may have been written again during the restart, so only a new survey is proof.
-    pub async fn find(
-        session: &Session,
-        scope: &RestartScope,
-        tell: &mut Tell<'_>,
-    ) -> Result<Self> {
-        let survey = Survey::take(session, &scope.sources, scope.since, tell).await?;
-        for remark in &survey.remarks {
-            tell(Progress::Remark(remark.clone()));
-        }
-        survey.ensure_complete()?;
-        let (mut covered, mut left_out) = (Vec::new(), Vec::new());
-        for pod in survey.stale_pods() {
-            if scope.covers(pod, &survey.owners) {
-                covered.push(pod.name().to_owned());
-            } else {
-                left_out.push(pod.name().to_owned());
-            }
-        }
-        Ok(Self {
-            summary: survey.summary(covered.len() + left_out.len()),
-            covered,
-            left_out,
-        })
     }
 }
 

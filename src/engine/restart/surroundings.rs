@@ -6,7 +6,6 @@ use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Taint;
 
 use crate::cluster::{Cluster, Error, Query, checked};
-use crate::engine::source_content::SourceContent;
 use crate::history::WorkloadHistory;
 use crate::history::restart::{RestartRequest, SourceQuestion, SourceState, Surroundings};
 use crate::workload::api_kind::NODE;
@@ -64,22 +63,11 @@ async fn state_of(
 ) -> Result<SourceState, Error> {
     let (kind, name) = (source.kind.api(), &source.name);
     let mut metadata = None;
-    let mut keep = |object: &Object| {
+    let keep = |object: &Object| {
         metadata = Some(SourceMetadata::of(object)?);
         Ok(())
     };
-    match cluster
-        .with_metadata(kind, namespace, name, &mut keep)
-        .await
-    {
-        Err(error) if error.is_not_found() => {}
-        // An account may have only the right to list.
-        Err(error) if error.is_forbidden() => {
-            let by_name = Query::all(kind, Some(namespace)).named(name)?;
-            cluster.for_each_metadata(&by_name, keep).await?;
-        }
-        read => read?,
-    }
+    cluster.with_metadata(kind, namespace, name, keep).await?;
     let Some(metadata) = metadata else {
         return Ok(SourceState::Missing);
     };
@@ -94,16 +82,16 @@ async fn state_of(
             immutable_since: None,
         });
     }
-    let Some(content) = SourceContent::read(cluster, namespace, source).await? else {
+    let Some(content) = cluster.source_content(namespace, source).await? else {
         return Ok(SourceState::Missing);
     };
     Ok(SourceState::Present {
-        immutable_since: if content.immutable {
+        immutable_since: if content.is_immutable {
             metadata.created
         } else {
             None
         },
-        keys: content.into_keys(),
+        keys: content.keys,
     })
 }
 

@@ -9,10 +9,12 @@ pub fn gather<'a>(objects: impl Iterator<Item = &'a WatchedObject>) -> Inventory
     let mut inventory = Inventory::default();
     for object in objects {
         match object {
-            WatchedObject::Summary(summary, details) => {
+            WatchedObject::Summary(summary, risk) => {
                 inventory.snapshot.add(Ok(summary.clone()));
-                if let Some(risk) = details.as_ref().and_then(|it| it.risk.clone()) {
-                    inventory.risks.insert(summary.id().to_owned(), risk);
+                if let Some(risk) = risk {
+                    inventory
+                        .risks
+                        .insert(summary.id().to_owned(), *risk.clone());
                 }
             }
             WatchedObject::Finding(finding) => inventory.findings.push(*finding.clone()),

@@ -1,14 +1,14 @@
 //! Reads the owners above pods, with one list for each kind.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use crate::cluster::Error;
 use crate::cluster::Session;
 use crate::engine::progress::{Progress, Tell};
-use crate::history::stale::{Owner, Owners};
-use crate::workload::Pod;
+use crate::engine::snapshot::Snapshot;
 use crate::workload::api_kind::{DEPLOYMENT, REPLICA_SET};
-use crate::workload::{ApiKind, Object, WorkloadRef};
+use crate::workload::{ApiKind, Object, Owner, Summary, WorkloadRef};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct OwnerKind {
@@ -19,21 +19,18 @@ struct OwnerKind {
 /// The objects of one kind.
 #[derive(Default)]
 struct Listing {
-    /// By uid.
-    owners: HashMap<String, Owner>,
+    /// By uid, each with its controller.
+    owners: HashMap<String, (Box<Owner>, Option<WorkloadRef>)>,
     /// Why the list broke off, until a remark has said so.
     failure: Option<Error>,
 }
 
 /// An owner that cannot be read changes what a pod is listed under, and not whether it is stale. So that is a remark.
-pub async fn read(
-    session: &Session,
-    pods: impl IntoIterator<Item = &Pod>,
-    tell: &mut Tell<'_>,
-) -> Owners {
-    let (mut owners, mut seen) = (Owners::default(), HashSet::new());
+pub async fn add(session: &Session, snapshot: &mut Snapshot, tell: &mut Tell<'_>) {
+    let mut seen = HashSet::new();
     let mut listings: HashMap<OwnerKind, Listing> = HashMap::new();
-    let controllers = pods.into_iter().filter_map(|pod| pod.controller.as_ref());
+    let pods = snapshot.pods().filter(|pod| !pod.is_finished);
+    let controllers = pods.filter_map(|pod| pod.controller.as_ref());
     let mut wanted = unseen(controllers, &mut seen);
     // Each round goes one level up.
     while !wanted.is_empty() {
@@ -52,14 +49,16 @@ pub async fn read(
                     "cannot follow owners of the kind {kind}: {error}"
                 )));
             }
-            if let Some(found) = listing.owners.remove(&owner.uid) {
-                above.extend(found.controller.clone());
-                owners.add(&owner.uid, found);
+            if let Some((found, controller)) = listing.owners.remove(&owner.uid) {
+                above.extend(controller);
+                // One that was read whole tells more.
+                if !snapshot.contains(&owner.uid) {
+                    snapshot.add(Ok(Arc::new(Summary::Owner(found))));
+                }
             }
         }
         wanted = unseen(&above, &mut seen);
     }
-    owners
 }
 
 /// Those of the owners whose uid has not been seen, each once.
@@ -88,7 +87,11 @@ fn kinds_to_list(wanted: &[WorkloadRef]) -> BTreeSet<OwnerKind> {
 async fn list(session: &Session, kind: &OwnerKind) -> Listing {
     let mut owners = HashMap::new();
     let keep = |owner: &Object| {
-        owners.insert(owner.uid().to_owned(), Owner::of(owner));
+        let kept = Owner::read(&kind.api_version, &kind.name, owner).into();
+        owners.insert(
+            owner.uid().to_owned(),
+            (kept, WorkloadRef::to_controller_of(owner)),
+        );
         Ok(())
     };
     let listed = session

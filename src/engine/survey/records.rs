@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use tokio::time::{Instant, sleep};
 
 use crate::cluster::{Error, Query, Session};
-use crate::history::stale::Rotation;
+use crate::history::stale::Evidence;
 use crate::workload::Object;
 use crate::workload::sources::{SOURCE_RECORD, Source, SourceRecord};
 
@@ -17,26 +17,28 @@ const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(250);
 /// The monitor is not waited for if it is this far behind.
 const RECENT_WRITE: SignedDuration = SignedDuration::from_secs(10);
 
-/// Adds the records to the change, and returns the sources that have one.
+/// Adds the records to the evidence, and returns the sources that have one.
 pub async fn read(
     session: &Session,
-    change: &mut Rotation,
+    evidence: &mut Evidence,
     remarks: &mut Vec<String>,
 ) -> Result<HashSet<Source>, Error> {
     let mut queries = Vec::new();
-    for source in &change.sources {
+    for source in &evidence.sources {
         queries.push(query_for(session.scope(), source));
     }
     if queries.is_empty() {
         queries.push(Query::all(SOURCE_RECORD, session.scope()));
     }
-    let recorded = match add(session, change, &queries).await {
+    let recorded = match add(session, evidence, &queries).await {
         Ok(recorded) => recorded,
         Err(error) if error.is_not_found() => return Ok(HashSet::new()),
         Err(error) if error.is_forbidden() => {
             // The API server also forbids a kind that it does not have.
             let plural = SOURCE_RECORD.plural();
-            if let Ok(true) = session.cluster.serves(SOURCE_RECORD.group, &plural).await {
+            if evidence.since.is_none()
+                && let Ok(true) = session.cluster.serves(SOURCE_RECORD.group, &plural).await
+            {
                 remarks
                     .push("you may not list SourceRecords, so the times are estimates".to_owned());
             }
@@ -46,12 +48,12 @@ pub async fn read(
     };
     let give_up = Instant::now() + CATCH_UP;
     loop {
-        let lagging = just_outdated(session, change);
+        let lagging = just_outdated(session, evidence);
         if lagging.is_empty() || Instant::now() > give_up {
             return Ok(recorded);
         }
         sleep(LOOK_AGAIN_AFTER).await;
-        add(session, change, &lagging).await?;
+        add(session, evidence, &lagging).await?;
     }
 }
 
@@ -63,7 +65,7 @@ fn query_for(namespace: Option<&str>, source: &Source) -> Query {
 /// A record that cannot be read is as good as none.
 async fn add(
     session: &Session,
-    change: &mut Rotation,
+    evidence: &mut Evidence,
     queries: &[Query],
 ) -> Result<HashSet<Source>, Error> {
     let mut recorded = HashSet::new();
@@ -71,7 +73,7 @@ async fn add(
         let add = |object: &Object| {
             if let Some(record) = SourceRecord::read(object) {
                 recorded.insert(record.source.clone());
-                change.add_record(object.namespace(), record);
+                evidence.add_record(object.namespace(), record.into());
             }
             Ok(())
         };
@@ -81,11 +83,11 @@ async fn add(
 }
 
 /// The queries for the records whose source was written a moment ago.
-fn just_outdated(session: &Session, change: &Rotation) -> Vec<Query> {
+fn just_outdated(session: &Session, evidence: &Evidence) -> Vec<Query> {
     let recently = session.cluster.now() - RECENT_WRITE;
     let mut queries = Vec::new();
-    for (namespace, record) in change.outdated_records() {
-        let Some(known) = change.source(namespace, &record.source) else {
+    for (namespace, record) in evidence.outdated_records() {
+        let Some(known) = evidence.source(namespace, &record.source) else {
             continue;
         };
         let mut writers = known.metadata().writers.iter();

@@ -80,7 +80,7 @@ pub fn run_all<'a>(
                     (check.on_revision)(revision, pods, scan)
                 }));
             }
-            Summary::Pod(_) => {}
+            Summary::Pod(_) | Summary::Owner(_) => {}
         }
     }
     for other in others {

@@ -95,7 +95,7 @@ impl Hazard {
         let mut hazards = Vec::new();
         for cause in old_pods.iter().flat_map(|pod| change.causes(pod)) {
             if let Some(read) = cause.read
-                && cause.outlasts_a_restart
+                && cause.has_old_copy
                 && history.workload.plan.desired > 0
                 && new_reads.iter().any(|new| new.source == read.source)
             {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::history::stale::Rotation;
+use crate::history::stale::Evidence;
 use crate::history::workload_history::WorkloadHistory;
 use crate::workload::Pod;
 use crate::workload::kinds::UnreadyPods;
@@ -27,12 +27,12 @@ pub enum OldPods {
     All,
     Before(Timestamp),
     /// Those that `stale` lists for some sources.
-    Stale(Rotation),
+    Stale(Box<Evidence>),
 }
 
 impl RestartRequest {
     /// The change of the sources that picked the workloads. None when the user has named the workloads.
-    pub fn change(&self) -> Option<&Rotation> {
+    pub fn change(&self) -> Option<&Evidence> {
         match &self.old_pods {
             OldPods::Stale(change) => Some(change),
             OldPods::All | OldPods::Before(_) => None,

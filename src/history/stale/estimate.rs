@@ -6,8 +6,12 @@
 use jiff::Timestamp;
 
 use super::cause::{Cause, Reason};
+use super::held_value::other_values;
+use super::readers::{NamespacePods, Reader};
 use crate::workload::Pod;
-use crate::workload::sources::{SourceMetadata, SourceRead, Writer};
+use crate::workload::sources::{
+    KeyHistory, KeyValue, Period, ReadKind, Source, SourceMetadata, SourceRead, TimeBasis, Writer,
+};
 
 #[derive(Debug)]
 pub struct Estimate {
@@ -16,6 +20,8 @@ pub struct Estimate {
     written_after: Option<Timestamp>,
     /// No time in the metadata is late enough to be that of the last write.
     has_untimed_write: bool,
+    /// A reader shows that a source of this name was there before this one.
+    was_created_again: bool,
 }
 
 impl Estimate {
@@ -24,19 +30,48 @@ impl Estimate {
             metadata,
             written_after: None,
             has_untimed_write: false,
+            was_created_again: false,
         }
     }
 
-    /// Takes note that some pod with a lower version than the source's was updated at this time.
-    pub fn note_earlier_update(&mut self, updated: Timestamp) {
-        let times = self.metadata.writers.iter().map(|writer| writer.time);
-        let newest = times.chain([self.metadata.created]).flatten().max();
-        self.has_untimed_write |= newest < Some(updated);
-        self.written_after = self.written_after.max(Some(updated));
+    /// Takes in what the pods of the source's namespace show. `shares_versions` says that they share its counter.
+    pub fn note_pods(&mut self, source: &Source, pods: &NamespacePods, shares_versions: bool) {
+        let readers = pods.readers_of(source);
+        self.was_created_again = readers.iter().any(|it| self.has_read_an_earlier_one(it));
+        if !shares_versions {
+            return;
+        }
+        for Reader { pod, read } in readers {
+            if let Some(started) = read.started() {
+                self.note_reader(pod, started);
+            }
+        }
+        // A reader that has been updated since shows nothing itself, and its neighbours still may.
+        if let Some(version) = self.metadata.version
+            && let Some(updated) = pods.last_update_before(version)
+        {
+            self.has_untimed_write |= self.metadata.newest_time() < Some(updated);
+            self.written_after = self.written_after.max(Some(updated));
+        }
+    }
+
+    /// No container starts without a source that it requires.
+    fn has_read_an_earlier_one(&self, Reader { pod, read }: &Reader) -> bool {
+        let mut starts = Vec::from_iter(read.started());
+        if read
+            .span
+            .is_some_and(|it| it.kind == ReadKind::FileInLaterRun)
+        {
+            starts.extend(pod.ended_containers.iter().filter_map(|it| it.last_start()));
+        }
+        !read.is_optional
+            && starts
+                .iter()
+                .any(|start| Some(*start) < self.metadata.created)
     }
 
     /// A running reader tells more: a write after its last update is not the creation of the source that it has read.
-    pub fn note_reader(&mut self, pod: &Pod, started: Timestamp) {
+    fn note_reader(&mut self, pod: &Pod, started: Timestamp) {
         let SourceMetadata {
             created,
             version,
@@ -59,7 +94,7 @@ impl Estimate {
         writers.filter(move |writer| writer.owns_key(key))
     }
 
-    fn has_owners(&self, keys: &[String]) -> bool {
+    pub fn has_owners(&self, keys: &[String]) -> bool {
         keys.iter().all(|key| self.owners_of(key).next().is_some())
     }
 
@@ -108,12 +143,12 @@ impl Estimate {
     }
 
     /// Whether a key that this read holds may have been deleted behind such an apply, which would not show.
-    pub fn may_hide_a_deletion(&self, read: &SourceRead) -> bool {
+    pub fn may_hide_a_deletion(&self, read: &SourceRead, now: Timestamp) -> bool {
         self.has_untimed_write
             && read.keys_held().is_empty()
             && read
-                .started
-                .is_some_and(|it| Some(it) <= self.written_after)
+                .span
+                .is_some_and(|it| Some(it.begins(now)) <= self.written_after)
             && self.is_explained_by_an_idle_apply(&[])
     }
 
@@ -122,32 +157,48 @@ impl Estimate {
         self.last_write(keys).max(self.untimed_write(keys))
     }
 
-    pub fn cause<'a>(&self, pod: &Pod, read: &'a SourceRead) -> Option<Cause<'a>> {
-        let (started, created) = (read.started?, self.metadata.created?);
+    /// `Created` if the keys that were last written at this time had no value before.
+    pub fn basis_of(&self, written: Timestamp) -> TimeBasis {
+        // An update in the second of the creation shows only if it has an entry of its own.
+        let data_writers = self.metadata.writers.iter().filter(|it| it.owns_data);
+        let tied_writers = data_writers.filter(|it| it.time == Some(written)).count();
+        if Some(written) == self.metadata.created && !self.was_created_again && tied_writers <= 1 {
+            return TimeBasis::Created;
+        }
+        TimeBasis::Estimated
+    }
+
+    /// `is_answered` says that the pod's revision answers the write from the second of its creation.
+    pub fn cause<'a>(
+        &self,
+        read: &'a SourceRead,
+        is_answered: bool,
+        pod: &Pod,
+        now: Timestamp,
+    ) -> Option<Cause<'a>> {
         let written = self.last_write(read.keys_held())?;
-        // A container waits for the creation of a source that it requires, and not for an update.
-        let may_have_started_first =
-            written > created || (read.is_optional && pod.is_older_than(created));
-        if started < written || (started == written && may_have_started_first) {
-            return Some(self.timed_cause(read, started, written));
+        let history = KeyHistory::since(written, self.basis_of(written), KeyValue::Unknown);
+        let is_ruled_out = |_: &Period| is_answered && pod.created == Some(written);
+        if !other_values(&history, read, now, is_ruled_out).is_empty() {
+            return Some(self.timed_cause(read, read.span?.begins(now), written));
         }
         let after = self.untimed_write(read.keys_held())?;
-        (started <= after).then(|| Cause::new(Some(read), Reason::Untimed, after))
+        let history = KeyHistory::since(after, TimeBasis::Estimated, KeyValue::Unknown);
+        let is_suspect = !other_values(&history, read, now, |_| false).is_empty();
+        is_suspect.then(|| Cause::new(Some(read), Reason::Untimed, after))
     }
 
     fn timed_cause<'a>(
         &self,
         read: &'a SourceRead,
-        started: Timestamp,
+        began: Timestamp,
         written: Timestamp,
     ) -> Cause<'a> {
         let mut writers = self.writers_of(read.keys_held());
-        writers.retain(|writer| writer.time >= Some(started));
-        let is_the_same_object = self.metadata.created <= Some(started);
+        writers.retain(|writer| writer.time >= Some(began));
+        let is_the_same_object = self.metadata.created <= Some(began);
         let has_untimed_write = self.untimed_write(read.keys_held()).is_some();
-        let reason = if started == written {
-            Reason::SameSecond
-        } else if is_the_same_object
+        let reason = if is_the_same_object
             && !has_untimed_write
             && writers.iter().all(|it| it.owns_labels_or_annotations)
         {

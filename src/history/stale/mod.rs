@@ -1,18 +1,29 @@
-//! Which pods may hold a value from before a change.
+//! Which pods may hold another value than their source has now.
+//!
+//! `held_value.rs` has the one rule. `--since`, `estimate.rs` and `recorded.rs` only fill the history that it asks.
 
 mod cause;
-mod change;
 mod estimate;
+mod evidence;
+mod forgetting;
+mod held_value;
+mod last_change;
+mod limits;
 mod old_copy;
-mod owners;
+mod pod_order;
+mod readers;
 mod recorded;
 mod recording;
+mod release;
 mod stale_workload;
+mod verdict;
 
-pub use change::Rotation;
-pub use old_copy::{OldCopies, Pasts, TemplateSources, way_past_an_old_copy};
-pub use owners::{Owner, Owners};
-pub use recording::Sighting;
+pub use cause::Verdict;
+pub use evidence::{Copies, Evidence};
+pub use last_change::SourceChange;
+pub use old_copy::way_past_an_old_copy;
+pub use readers::NamespacePods;
+pub use recording::{Recorder, SourceEvent};
 pub use stale_workload::StaleWorkload;
 
 #[cfg(test)]

@@ -3,41 +3,18 @@
 //! A kubelet keeps its copy while any pod on the node names the source. The pods from before may be long gone, so this
 //! looks for workloads that have read the source, with no break, since before its creation.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+use crate::history::index::Index;
 use crate::workload::kinds::PodIdentity;
 use crate::workload::sources::{Source, SourceRead};
-use crate::workload::{
-    ApiKind, Object, Pod, PodNeeds, Revision, Unreadable, Workload, WorkloadRef, marker_time,
-};
+use crate::workload::{Pod, Revision, Workload, WorkloadRef, marker_time};
 
 /// kustomize ends a name with ten of these, made from the content. The same name then means the same value.
 const CONTENT_HASH_DIGITS: &str = "2456789bcdfghkmt";
 const CONTENT_HASH_LENGTH: usize = 10;
-
-/// The workloads and revisions that could be read.
-#[derive(Default)]
-pub struct Pasts {
-    /// By kind, namespace and name.
-    workloads: HashMap<(&'static str, String, String), Workload>,
-    /// By the id of their workload.
-    templates: HashMap<String, Vec<PastTemplate>>,
-}
-
-struct PastTemplate {
-    revision: Revision,
-    reads: TemplateSources,
-}
-
-/// What a revision tells of the sources that its pods have read.
-#[derive(Clone)]
-pub struct TemplateSources {
-    sources: Vec<Source>,
-    /// For an empty ReplicaSet, this is when its last pod went.
-    last_written: Option<Timestamp>,
-}
 
 #[derive(Debug, Default)]
 pub struct OldCopies {
@@ -51,7 +28,7 @@ struct Readers<'a> {
     source: &'a Source,
     created: Timestamp,
     workload: &'a Workload,
-    templates: &'a [PastTemplate],
+    revisions: Vec<&'a Revision>,
     pods: Vec<&'a Pod>,
 }
 
@@ -62,60 +39,21 @@ enum EarlierUse {
     Unknown,
 }
 
-impl TemplateSources {
-    pub fn of(revision: &Object) -> Result<Self, Unreadable> {
-        let reads = PodNeeds::of_revision(revision)?.reads;
-        Ok(Self {
-            sources: reads.into_iter().map(|read| read.source).collect(),
-            last_written: revision.last_written(),
-        })
-    }
-}
-
-impl Pasts {
-    pub fn add_workload(&mut self, workload: Workload) {
-        let WorkloadRef {
-            namespace, name, ..
-        } = workload.reference.clone();
-        self.workloads
-            .insert((workload.kind.api.name, namespace, name), workload);
-    }
-
-    pub fn add_template(&mut self, revision: Revision, reads: TemplateSources) {
-        if let Some(owner) = revision.owner.clone() {
-            let template = PastTemplate { revision, reads };
-            self.templates.entry(owner).or_default().push(template);
-        }
-    }
-
-    /// Without their revisions, nothing can be said of the workloads that have this kind of them.
-    pub fn forget_workloads_with(&mut self, revisions: ApiKind) {
-        self.workloads
-            .retain(|_, it| it.kind.revisions != revisions);
-    }
-
-    fn workload_of(&self, pod: &Pod) -> Option<&Workload> {
-        let (kind, name) = pod.workload.clone()?;
-        self.workloads
-            .get(&(kind.api.name, pod.namespace().to_owned(), name))
-    }
-}
-
 impl OldCopies {
     /// `pods` are those that read the source, which was `created` at this time.
-    pub fn find(source: &Source, created: Timestamp, pods: &[&Pod], pasts: &Pasts) -> Self {
+    pub fn find(source: &Source, created: Timestamp, pods: &[&Pod], index: &Index) -> Self {
         let mut found = Self::default();
         let mut by_workload = BTreeMap::new();
         for pod in pods {
-            if reads_of(pod, source).any(|read| read.started.is_some_and(|it| it < created)) {
+            if reads_of(pod, source).any(|read| read.started().is_some_and(|it| it < created)) {
                 found.nodes.insert(pod.node.clone());
             }
-            if let Some(workload) = pasts.workload_of(pod) {
+            if let Some(workload) = index.workload_of(pod) {
                 let readers = by_workload.entry(&workload.id).or_insert_with(|| Readers {
                     source,
                     created,
                     workload,
-                    templates: pasts.templates.get(&workload.id).map_or(&[], Vec::as_slice),
+                    revisions: index.history_of(workload).revisions,
                     pods: Vec::new(),
                 });
                 readers.pods.push(*pod);
@@ -161,22 +99,25 @@ impl Readers<'_> {
         if self.workload.created >= created || self.pods.iter().any(|pod| self.has_waited(pod)) {
             return EarlierUse::No;
         }
-        let names_it = |template: &PastTemplate| template.reads.sources.contains(self.source);
-        let mut earlier = Vec::from_iter(self.templates);
-        earlier.retain(|template| template.revision.created < created);
+        let names_it = |revision: &&Revision| {
+            let details = revision.details.as_ref();
+            details.is_some_and(|it| it.sources.contains(self.source))
+        };
+        let mut earlier = self.revisions.clone();
+        earlier.retain(|revision| revision.created < created);
         if earlier.is_empty() {
-            return match self.templates {
+            return match self.revisions.as_slice() {
                 all if !all.iter().all(names_it) => EarlierUse::No,
                 [_, ..] if self.has_a_restart_marker_since() => EarlierUse::Yes,
                 _ => EarlierUse::Unknown,
             };
         }
         // A release that brings a new name waits for that source, while the release before it keeps running.
-        let was_running_without_it = |template: &&PastTemplate| {
-            !names_it(template)
-                && (template.revision.pods > 0 || template.reads.last_written >= created)
+        let was_running_without_it = |revision: &&Revision| {
+            let last_written = revision.details.as_ref().and_then(|it| it.last_written);
+            !names_it(revision) && (revision.pods > 0 || last_written >= created)
         };
-        if earlier.iter().any(|it| names_it(it)) && !earlier.iter().any(was_running_without_it) {
+        if earlier.iter().any(names_it) && !earlier.iter().any(was_running_without_it) {
             EarlierUse::Yes
         } else {
             EarlierUse::No
@@ -186,7 +127,7 @@ impl Readers<'_> {
     /// With an old copy on its node, a pod would have started without waiting for the source.
     fn has_waited(&self, pod: &Pod) -> bool {
         let came_after_it =
-            |read: &SourceRead| !read.is_optional && read.started >= Some(self.created);
+            |read: &SourceRead| !read.is_optional && read.started() >= Some(self.created);
         pod.is_older_than(self.created)
             && pod.ended_containers.is_empty()
             && reads_of(pod, self.source).all(came_after_it)
@@ -232,8 +173,8 @@ impl Readers<'_> {
     }
 
     fn has_rolled_since(&self) -> bool {
-        let is_new = |template: &PastTemplate| template.revision.created >= Some(self.created);
-        self.templates.iter().any(is_new) || self.has_a_restart_marker_since()
+        let is_new = |revision: &&Revision| revision.created >= Some(self.created);
+        self.revisions.iter().any(is_new) || self.has_a_restart_marker_since()
     }
 
     fn has_a_restart_marker_since(&self) -> bool {

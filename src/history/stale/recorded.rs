@@ -1,112 +1,177 @@
 //! What a source's record says of one container.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::cause::{Cause, ChangeEvidence, Reason};
-use crate::workload::Pod;
-use crate::workload::sources::{KeyRecord, SourceRead, SourceRecord, TimeBasis};
+use super::estimate::Estimate;
+use super::held_value::other_values;
+use crate::workload::sources::{
+    KeyHistory, KeyValue, Period, PodOrder, SourceRead, SourceRecord, TimeBasis,
+};
+use crate::workload::{Pod, whole_second};
 
-/// The record's keys that the container holds, or would hold if they had not been removed.
-fn keys_held<'r>(
-    record: &'r SourceRecord,
-    read: &'r SourceRead,
-) -> impl Iterator<Item = (&'r String, &'r KeyRecord)> {
-    let named = read.keys_held();
-    let all = record.keys.iter();
-    all.filter(move |(key, _)| named.is_empty() || named.contains(key))
+/// A write can reach the monitor in the second after its own.
+pub const ARRIVAL_DELAY: SignedDuration = SignedDuration::from_secs(1);
+
+pub struct RecordedRead<'r, 'a> {
+    pub record: &'r SourceRecord,
+    /// None if the source does not exist.
+    pub estimate: Option<&'r Estimate>,
+    pub pod: &'r Pod,
+    pub read: &'a SourceRead,
+    /// The pod's revision answers the write from the second of its creation.
+    pub is_answered: bool,
+    pub now: Timestamp,
 }
 
-/// Only a reader of the whole source holds a key that nobody has named.
-fn earlier_removal(record: &SourceRecord, read: &SourceRead) -> Option<Timestamp> {
-    if read.keys_held().is_empty() {
-        return record.earlier_removal;
+impl<'a> RecordedRead<'_, 'a> {
+    /// For a record that is current.
+    pub fn cause(&self) -> Option<Cause<'a>> {
+        // A required source that is gone is a gap, since no new pod could start.
+        if self.record.deleted.is_some() && !self.read.is_optional {
+            return None;
+        }
+        Some(Cause {
+            evidence: ChangeEvidence::Recorded,
+            ..self.other_value()?
+        })
     }
-    None
-}
 
-/// For a record that is current.
-pub fn cause<'a>(record: &SourceRecord, pod: &Pod, read: &'a SourceRead) -> Option<Cause<'a>> {
-    let cause = match record.deleted {
-        Some(deleted) => deletion(read, deleted),
-        None => changed_keys(record, pod, read).or_else(|| absence(record, read)),
-    };
-    Some(Cause {
-        evidence: ChangeEvidence::Recorded,
-        ..cause?
-    })
-}
-
-/// A record that is out of date clears nobody, but what it has seen stays true.
-pub fn lasting_cause<'a>(
-    record: &SourceRecord,
-    pod: &Pod,
-    read: &'a SourceRead,
-    source_exists: bool,
-) -> Option<Cause<'a>> {
-    if source_exists {
-        changed_keys(record, pod, read)
-    } else {
-        deletion(read, record.last_seen)
+    /// A record that is out of date clears nobody, but what it has seen stays true.
+    pub fn lasting_cause(&self) -> Option<Cause<'a>> {
+        if self.estimate.is_some() {
+            return self.other_value();
+        }
+        let last_known = self.record.last_look();
+        let history = KeyHistory::since(last_known, TimeBasis::Estimated, KeyValue::NoSource);
+        let has_read_it = !other_values(&history, self.read, self.now, |_| false).is_empty();
+        let cause = Cause::new(Some(self.read), Reason::Deleted, whole_second(last_known));
+        (self.read.is_optional && has_read_it).then_some(cause)
     }
-}
 
-/// A required source that is gone is a gap, since no new pod could start.
-fn deletion(read: &SourceRead, time: Timestamp) -> Option<Cause<'_>> {
-    let is_stale = read.is_optional && read.started? <= time;
-    is_stale.then(|| Cause::new(Some(read), Reason::Deleted, time))
-}
+    fn other_value(&self) -> Option<Cause<'a>> {
+        let (mut keys, mut latest) = (Vec::new(), None);
+        for key in keys_of(self.record, self.read.keys_held()) {
+            let history = self.record.history_of(key);
+            let is_ruled_out = |period: &Period| self.is_ruled_out(key, period);
+            let held = other_values(&history, self.read, self.now, is_ruled_out);
+            let reasons = held
+                .iter()
+                .filter_map(|it| Some((self.reason_of(key, it)?, it.until)));
+            if let Some(found) = reasons.max() {
+                latest = latest.max(Some(found));
+                keys.push(key.map(str::to_owned));
+            }
+        }
+        let (reason, until) = latest?;
+        let keys: Option<Vec<_>> = keys.into_iter().collect();
+        let cause = Cause::new(Some(self.read), reason, whole_second(until));
+        Some(match reason {
+            Reason::Deleted | Reason::StartedWithout => cause,
+            _ => Cause {
+                keys: keys.unwrap_or_default(),
+                ..cause
+            },
+        })
+    }
 
-fn absence<'a>(record: &SourceRecord, read: &'a SourceRead) -> Option<Cause<'a>> {
-    let absence = record.absence?;
-    let is_stale = read.is_optional && (absence.from..=absence.until).contains(&read.started?);
-    is_stale.then(|| Cause::new(Some(read), Reason::StartedWithout, absence.until))
-}
+    /// None where the metadata had no time, which is a gap.
+    fn reason_of(&self, key: Option<&str>, period: &Period) -> Option<Reason> {
+        let is_the_oldest = period.began.from.is_none();
+        Some(match (&period.value, period.basis) {
+            _ if self.record.deleted.is_some() => Reason::Deleted,
+            (KeyValue::Unknown, _) if is_the_oldest && has_no_time(self.record, key) => {
+                return None;
+            }
+            (_, TimeBasis::Created) => Reason::WrittenBeforeTheRecord,
+            (KeyValue::Unknown, TimeBasis::Estimated) if is_the_oldest => {
+                Reason::WrittenBeforeTheRecord
+            }
+            (KeyValue::Unknown, TimeBasis::Estimated) => Reason::Unseen,
+            (KeyValue::NoSource, _) => Reason::StartedWithout,
+            _ => Reason::Changed,
+        })
+    }
 
-fn changed_keys<'a>(record: &SourceRecord, pod: &Pod, read: &'a SourceRead) -> Option<Cause<'a>> {
-    let started = read.started?;
-    let (mut keys, mut latest) = (Vec::new(), None);
-    for (name, key) in keys_held(record, read) {
-        let Some(changed) = key.changed else {
-            continue;
-        };
-        // A container waits for the creation of a source that it requires, and not for an update.
-        let may_have_started_first =
-            key.basis != TimeBasis::Created || (read.is_optional && pod.is_older_than(changed));
-        if started < changed || (started == changed && may_have_started_first) {
-            let reason = match key.basis {
-                TimeBasis::Observed => Reason::Changed,
-                TimeBasis::Created | TimeBasis::Estimated => Reason::WrittenBeforeTheRecord,
-            };
-            latest = latest.max(Some((changed, reason)));
-            keys.push(name.clone());
+    fn is_ruled_out(&self, key: Option<&str>, period: &Period) -> bool {
+        if let Some(order) = self.order_to(period.began.from_version.as_ref())
+            && self
+                .read
+                .started()
+                .is_some_and(|it| Some(it) <= order.running_since)
+        {
+            return true;
+        }
+        match self.order_to(period.until_version.as_ref()) {
+            Some(order) if order.created_after => true,
+            // Otherwise the version may be that of a later write, such as a label's.
+            Some(_) if period.basis == TimeBasis::Observed => false,
+            _ => self.follows_the_last_write(key, period),
         }
     }
-    if let Some(removed) = earlier_removal(record, read)
-        && started <= removed
-    {
-        latest = latest.max(Some((removed, Reason::WrittenBeforeTheRecord)));
-        keys.clear();
+
+    fn order_to(&self, version: Option<&String>) -> Option<&PodOrder> {
+        self.record.ties.get(version?)?.get(&self.pod.id)
     }
-    let (since, reason) = latest?;
-    Some(Cause {
-        keys,
-        ..Cause::new(Some(read), reason, since)
-    })
+
+    /// For a tie that the monitor has not ordered. The metadata tells, if the key's last write ended the period.
+    fn follows_the_last_write(&self, key: Option<&str>, period: &Period) -> bool {
+        let (Some(estimate), Some(created)) = (self.estimate, self.pod.created) else {
+            return false;
+        };
+        let keys = Vec::from_iter(key.map(str::to_owned));
+        let Some(written) = estimate.last_write(&keys) else {
+            return false;
+        };
+        // A deletion has no time of its own in the metadata.
+        let is_a_timed_write = key.is_some() && estimate.has_owners(&keys);
+        let delay = match period.basis {
+            TimeBasis::Observed if is_a_timed_write => ARRIVAL_DELAY,
+            _ => SignedDuration::ZERO,
+        };
+        let has_ended_it = (written..=written + delay).contains(&whole_second(period.until));
+        has_ended_it && (created > written || (created == written && self.is_answered))
+    }
 }
 
-/// The latest change of what the container holds.
-pub fn changed_at(record: &SourceRecord, read: &SourceRead) -> Option<Timestamp> {
-    let times = keys_held(record, read).map(|(_, key)| key.changed);
-    let others = [record.deleted, earlier_removal(record, read)];
-    times.chain(others).flatten().max()
+/// These keys or, with none given, all. `None` stands for those that the record does not list.
+pub fn keys_of<'r>(record: &'r SourceRecord, named: &'r [String]) -> Vec<Option<&'r str>> {
+    if named.is_empty() {
+        let listed = record.keys.keys().map(|key| Some(key.as_str()));
+        return listed.chain([None]).collect();
+    }
+    named.iter().map(|key| Some(key.as_str())).collect()
 }
 
-/// Whether the record has seen the whole life of the container.
-pub fn covers(record: &SourceRecord, read: &SourceRead) -> bool {
-    read.started > Some(record.first_seen)
+/// The latest change of these keys or, with none given, of any key.
+pub fn changed_at(record: &SourceRecord, named: &[String]) -> Option<Timestamp> {
+    let times = keys_of(record, named)
+        .into_iter()
+        .map(|key| key_changed_at(record, key));
+    times.max()?
+}
+
+pub fn key_changed_at(record: &SourceRecord, key: Option<&str>) -> Option<Timestamp> {
+    let changed = match key.and_then(|it| record.keys.get(it)) {
+        Some(key) => key.changed,
+        None => record.earlier_removal,
+    };
+    changed.max(record.deleted)
+}
+
+/// Whether the record has seen all the time in which the container may have read.
+pub fn covers(record: &SourceRecord, read: &SourceRead, now: Timestamp) -> bool {
+    read.span
+        .is_none_or(|span| span.begins(now) > record.first_seen)
 }
 
 /// Whether the container holds a key that may have changed at any time before the record began.
-pub fn lacks_a_time(record: &SourceRecord, read: &SourceRead) -> bool {
-    !covers(record, read) && keys_held(record, read).any(|(_, key)| key.changed.is_none())
+pub fn lacks_a_time(record: &SourceRecord, read: &SourceRead, now: Timestamp) -> bool {
+    let mut keys = keys_of(record, read.keys_held()).into_iter();
+    !covers(record, read, now) && keys.any(|key| has_no_time(record, key))
+}
+
+fn has_no_time(record: &SourceRecord, key: Option<&str>) -> bool {
+    let key = key.and_then(|it| record.keys.get(it));
+    key.is_some_and(|key| key.changed.is_none())
 }

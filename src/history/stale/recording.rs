@@ -1,86 +1,160 @@
-//! Makes a source's record, and moves it on as the source changes. No time in it is ever too early.
+//! Makes a source's record, and moves it on as the source changes. No period in it is ever too short.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::slice;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::estimate::Estimate;
+use super::forgetting::forget_what_nobody_holds;
+use super::pod_order::order_pods;
+use super::readers::NamespacePods;
 use crate::workload::sources::{
-    Absence, KeyRecord, SourceRead, SourceRecord, SourceVersion, TimeBasis,
+    Absence, Beginning, KeyHistory, KeyRecord, KeyValue, Source, SourceRecord, SourceVersion,
+    TimeBasis, WriteTime,
 };
+use crate::workload::whole_second;
 
 const KEEP_UNNEEDED: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// A write that arrives later than this was held up, and its own time is nearer to the truth.
+const LATE: SignedDuration = SignedDuration::from_secs(10);
 
-/// One source at one moment.
-pub struct Sighting<'a> {
-    /// None if the source does not exist.
-    pub present: Option<(&'a SourceVersion, &'a Estimate)>,
-    /// By every pod that names the source, also one that has ended.
-    pub reads: &'a [&'a SourceRead],
-    /// The last time that the monitor looked with a working watch.
-    pub previous_look: Option<Timestamp>,
+/// What a watch has delivered.
+#[derive(Clone)]
+pub enum SourceEvent {
+    Written(Arc<SourceVersion>),
+    Deleted {
+        last: Arc<SourceVersion>,
+        seen: Timestamp,
+        /// That of the deletion itself.
+        resource_version: Option<String>,
+    },
+}
+
+pub struct Recorder<'a> {
+    pub source: &'a Source,
+    pub pods: &'a NamespacePods<'a>,
+    /// The source takes its `resourceVersion` from the same counter as pods.
+    pub shares_versions: bool,
     pub now: Timestamp,
 }
 
-/// Containers' starts have whole seconds.
-fn whole_second(time: Timestamp) -> Timestamp {
-    Timestamp::from_second(time.as_second()).unwrap_or(time)
-}
-
-impl Sighting<'_> {
-    /// None when the source is to have no record.
-    pub fn next_record(&self, record: Option<&SourceRecord>) -> Option<SourceRecord> {
-        let mut next = match (record, self.present) {
-            (None, None) => return None,
-            (Some(record), None) => self.after_deletion(record),
-            (Some(record), Some((version, _))) if record.key_id == version.key_id => {
-                self.after_write(record, version)
-            }
-            (_, Some((version, estimate))) => self.at_first_sight(version, estimate),
-        };
-        if !self.reads.is_empty() {
-            next.unneeded_since = None;
-            return Some(next);
+impl Recorder<'_> {
+    /// The record after these events, for a source that is now at this version. None when it is to have no record.
+    ///
+    /// The watch has brought every write from before `complete_until`. Events may be missing, which the versions show.
+    pub fn next_record(
+        &self,
+        mut record: Option<SourceRecord>,
+        events: &[SourceEvent],
+        present: Option<&SourceVersion>,
+        complete_until: Timestamp,
+    ) -> Option<SourceRecord> {
+        for event in events {
+            record = Some(match event {
+                SourceEvent::Written(version) => self.after_version(record, version),
+                SourceEvent::Deleted {
+                    last,
+                    seen,
+                    resource_version,
+                } => {
+                    let record = self.after_version(record, last);
+                    if record.is_current(Some(&last.metadata)) {
+                        after_deletion(record, *seen, resource_version.clone())
+                    } else {
+                        record
+                    }
+                }
+            });
         }
-        let unneeded_since = *next.unneeded_since.get_or_insert(whole_second(self.now));
-        (self.now.duration_since(unneeded_since) < KEEP_UNNEEDED).then_some(next)
+        let mut record = match (record, present) {
+            (record, Some(version)) => self.after_version(record, version),
+            // Another monitor may have seen a creation that is still on its way here.
+            (Some(record), None)
+                if record.deleted.is_none() && record.last_seen <= complete_until =>
+            {
+                self.after_unseen_deletion(record)
+            }
+            (record, None) => record?,
+        };
+        let readers = self.pods.readers_of(self.source);
+        forget_what_nobody_holds(&mut record, &readers, self.now);
+        order_pods(&mut record, &readers, self.shares_versions, self.now);
+
+        if self.pods.names(self.source) {
+            record.unneeded_since = None;
+            return Some(record);
+        }
+        let unneeded_since = *record.unneeded_since.get_or_insert(whole_second(self.now));
+        let is_kept = present.is_some() && self.now.duration_since(unneeded_since) < KEEP_UNNEEDED;
+        is_kept.then_some(record)
     }
 
-    fn at_first_sight(&self, version: &SourceVersion, estimate: &Estimate) -> SourceRecord {
-        let created = version.metadata.created;
-        // A container may name a key that has been removed.
-        let named = self.reads.iter().flat_map(|read| read.keys_held());
+    /// The start of the latest container that the record's last look does not cover.
+    pub fn start_since_the_last_look(&self, record: &SourceRecord) -> Option<Timestamp> {
+        let readers = self.pods.readers_of(self.source);
+        let latest = readers.iter().filter_map(|it| it.read.started()).max()?;
+        (record.deleted.is_none() && latest >= whole_second(record.last_look())).then_some(latest)
+    }
+
+    fn estimate(&self, version: &SourceVersion) -> Estimate {
+        let mut estimate = Estimate::new(version.metadata.clone());
+        estimate.note_pods(self.source, self.pods, self.shares_versions);
+        estimate
+    }
+
+    /// A container may name a key that has been removed.
+    fn keys_with_those_named(&self, version: &SourceVersion) -> BTreeSet<String> {
+        let readers = self.pods.readers_of(self.source);
+        let named = readers.iter().flat_map(|it| it.read.keys_held());
+        version.fingerprints.keys().chain(named).cloned().collect()
+    }
+
+    fn after_version(&self, record: Option<SourceRecord>, version: &SourceVersion) -> SourceRecord {
+        match record {
+            Some(record) if record.key_id != version.key_id => self.at_first_sight(version),
+            Some(record) if has_seen(&record, version) => record,
+            Some(record) => self.after_write(record, version),
+            None => self.at_first_sight(version),
+        }
+    }
+
+    fn at_first_sight(&self, version: &SourceVersion) -> SourceRecord {
+        let (estimate, seen) = (self.estimate(version), version.arrival.time);
+        let readers = self.pods.readers_of(self.source);
         let mut keys = BTreeMap::new();
-        for name in version.fingerprints.keys().chain(named) {
-            let key = slice::from_ref(name);
-            let changed = estimate.last_write(key).and(estimate.changed_at(key));
-            let basis = if changed == created && estimate.untimed_write(key).is_none() {
-                TimeBasis::Created
-            } else {
-                TimeBasis::Estimated
+        for name in self.keys_with_those_named(version) {
+            let key = slice::from_ref(&name);
+            let was_deleted = !version.fingerprints.contains_key(&name)
+                && readers.iter().any(|it| {
+                    it.read.started().is_some() && it.read.required_keys().contains(&name)
+                });
+            let (changed, basis) = match estimate.last_write(key) {
+                Some(_) if was_deleted => (Some(whole_second(seen)), TimeBasis::Estimated),
+                Some(written) if estimate.untimed_write(key).is_none() => {
+                    (Some(written), estimate.basis_of(written))
+                }
+                Some(_) => (estimate.changed_at(key), TimeBasis::Estimated),
+                None => (None, TimeBasis::Estimated),
             };
-            let fingerprint = version.fingerprints.get(name).cloned();
-            keys.insert(
-                name.clone(),
-                KeyRecord {
-                    fingerprint,
-                    changed,
-                    basis,
-                },
-            );
+            let until = changed.unwrap_or(whole_second(seen));
+            let mut history = KeyHistory::since(until, basis, value_of(version, &name));
+            history.earlier[0].until_version = Some(version.metadata.resource_version.clone());
+            keys.insert(name, KeyRecord::new(history, changed, basis));
         }
         let present_keys = keys.values().filter(|key| key.fingerprint.is_some());
         let newest_key = present_keys.filter_map(|key| key.changed).max();
         let may_have_lost_a_key = estimate.untimed_write(&[]).is_some()
-            || estimate.last_write(&[]) > newest_key.max(created);
+            || estimate.last_write(&[]) > newest_key.max(version.metadata.created);
         SourceRecord {
             source: version.source.clone(),
             uid: version.metadata.uid.clone(),
             resource_version: version.metadata.resource_version.clone(),
             key_id: version.key_id.clone(),
-            first_seen: whole_second(version.seen),
-            last_seen: version.seen,
+            first_seen: whole_second(seen),
+            last_seen: seen,
+            last_look: look_of(version),
             keys,
             earlier_removal: if may_have_lost_a_key {
                 estimate.changed_at(&[])
@@ -90,83 +164,186 @@ impl Sighting<'_> {
             deleted: None,
             absence: None,
             unneeded_since: None,
+            ties: BTreeMap::new(),
         }
     }
 
-    /// A change gets the time when it was seen. The metadata's time can be too early, as when a key is deleted.
-    fn after_write(&self, record: &SourceRecord, version: &SourceVersion) -> SourceRecord {
-        let mut next = record.clone();
-        if record.is_current(Some(&version.metadata)) {
-            return next;
-        }
-        let seen = version.seen.max(record.last_seen);
-        for name in version.fingerprints.keys().chain(record.keys.keys()) {
-            let fingerprint = version.fingerprints.get(name);
-            if fingerprint
-                != record
-                    .keys
-                    .get(name)
-                    .and_then(|key| key.fingerprint.as_ref())
-            {
-                let key = KeyRecord {
-                    fingerprint: fingerprint.cloned(),
-                    changed: Some(whole_second(seen)),
-                    basis: TimeBasis::Observed,
-                };
-                next.keys.insert(name.clone(), key);
+    fn after_write(&self, record: SourceRecord, version: &SourceVersion) -> SourceRecord {
+        let estimate = self.estimate(version);
+        let is_the_next_version = version.arrival.listed.is_none()
+            && match &version.replaces {
+                Some(replaced) => record.deleted.is_none() && *replaced == record.resource_version,
+                None => record.deleted.is_some(),
+            };
+        let mut names = BTreeSet::from_iter(record.keys.keys().cloned());
+        names.extend(self.keys_with_those_named(version));
+
+        let mut keys = BTreeMap::new();
+        for name in names {
+            let old = record.keys.get(&name);
+            let value = value_of(version, &name);
+            let has_changed = value != old.map_or(KeyValue::NoKey, KeyRecord::value);
+            let mut history = record.history_of(Some(&name));
+            let write = if is_the_next_version {
+                seen_write(&record, version, &estimate, &name)
+            } else {
+                unseen_write(&record, version, &estimate, &name, has_changed)
+            };
+            if !is_the_next_version && Some(write.latest) >= write.earliest.from {
+                history.move_on(KeyValue::Unknown, &write);
             }
+            if history.present != value {
+                history.move_on(value, &write);
+            }
+            let (changed, basis) = match old {
+                _ if has_changed => (Some(whole_second(write.latest)), TimeBasis::Observed),
+                Some(old) => (old.changed, old.basis),
+                None if history == record.history_of(None) => continue,
+                None => (Some(record.first_seen), TimeBasis::Estimated),
+            };
+            let key = match old {
+                Some(old) if history == old.history(record.first_seen) => old.clone(),
+                _ => KeyRecord::new(history, changed, basis),
+            };
+            keys.insert(name, key);
         }
-        // Otherwise a source whose keys keep getting new names would outgrow its record.
-        next.keys.retain(|name, key| {
-            let was_there = record
-                .keys
-                .get(name)
-                .is_some_and(|it| it.fingerprint.is_some());
-            key.fingerprint.is_some() || was_there || self.may_be_held(key)
-        });
-        if record.uid != version.metadata.uid {
-            next.absence = Some(Absence {
-                from: self.start_of_absence(record),
-                until: version.metadata.created.unwrap_or(seen),
-            });
-        }
-        next.uid.clone_from(&version.metadata.uid);
-        next.resource_version
-            .clone_from(&version.metadata.resource_version);
-        next.last_seen = seen;
-        next.deleted = None;
-        next
-    }
-
-    fn after_deletion(&self, record: &SourceRecord) -> SourceRecord {
-        if record.deleted.is_some() {
-            return record.clone();
-        }
-        let now = whole_second(self.now);
         SourceRecord {
-            deleted: Some(now),
-            absence: Some(Absence {
-                from: self.start_of_absence(record),
-                until: now,
-            }),
-            ..record.clone()
+            uid: version.metadata.uid.clone(),
+            resource_version: version.metadata.resource_version.clone(),
+            last_seen: version.arrival.time.max(record.last_seen),
+            last_look: look_of(version).max(Some(record.last_look())),
+            keys,
+            deleted: None,
+            absence: None,
+            ..record
         }
     }
 
-    /// An earlier absence is carried on while a container from then may run.
-    fn start_of_absence(&self, record: &SourceRecord) -> Timestamp {
-        if let Some(absence) = record.absence {
-            let span = absence.from..=absence.until;
-            let mut starts = self.reads.iter().filter_map(|read| read.started);
-            if record.deleted.is_some() || starts.any(|start| span.contains(&start)) {
-                return absence.from;
-            }
+    /// The source may have had any value before it went.
+    fn after_unseen_deletion(&self, mut record: SourceRecord) -> SourceRecord {
+        let write = WriteTime {
+            earliest: Beginning::at(whole_second(record.last_look())),
+            latest: self.now,
+            basis: TimeBasis::Estimated,
+            version: None,
+        };
+        for name in Vec::from_iter(record.keys.keys().cloned()) {
+            let (mut history, key) = (record.history_of(Some(&name)), &record.keys[&name]);
+            history.move_on(KeyValue::Unknown, &write);
+            history.move_on(key.value(), &write);
+            record
+                .keys
+                .insert(name, KeyRecord::new(history, key.changed, key.basis));
         }
-        whole_second(self.previous_look.unwrap_or(record.last_seen))
+        record.absence = None;
+        after_deletion(record, self.now, None)
     }
+}
 
-    fn may_be_held(&self, removed: &KeyRecord) -> bool {
-        let mut starts = self.reads.iter().filter_map(|read| read.started);
-        starts.any(|start| removed.changed.is_none_or(|changed| start <= changed))
+/// Whether the record is about this version or a later one, as it is when another monitor is ahead.
+fn has_seen(record: &SourceRecord, version: &SourceVersion) -> bool {
+    let metadata = &version.metadata;
+    if record.uid == metadata.uid && record.resource_version == metadata.resource_version {
+        return record.deleted.is_none() || version.arrival.listed < record.deleted;
     }
+    // After a restore from a backup, versions start again from a lower number.
+    let is_known_to_be_later = look_of(version) > Some(record.last_seen);
+    let is_lower =
+        metadata.version.is_some() && metadata.version < record.resource_version.parse().ok();
+    is_lower && !is_known_to_be_later
+}
+
+fn value_of(version: &SourceVersion, key: &str) -> KeyValue {
+    let fingerprint = version.fingerprints.get(key).cloned();
+    fingerprint.map_or(KeyValue::NoKey, KeyValue::Fingerprint)
+}
+
+/// A time that no later version came before. Its arrival is none, since a watch can lag.
+fn look_of(version: &SourceVersion) -> Option<Timestamp> {
+    let written = version
+        .metadata
+        .newest_time()
+        .min(Some(version.arrival.time));
+    version.arrival.listed.or(written)
+}
+
+/// Of a version that came right after the record's.
+fn seen_write(
+    record: &SourceRecord,
+    version: &SourceVersion,
+    estimate: &Estimate,
+    key: &String,
+) -> WriteTime {
+    let (seen, number) = (version.arrival.time, &version.metadata.resource_version);
+    let earliest = look_of(version)
+        .max(Some(record.last_look()))
+        .map(whole_second);
+    let (latest, basis) = match explained_time(record, estimate, key) {
+        Some(written)
+            if version.fingerprints.contains_key(key) && seen.duration_since(written) > LATE =>
+        {
+            (written, TimeBasis::Estimated)
+        }
+        _ => (seen, TimeBasis::Observed),
+    };
+    WriteTime {
+        earliest: Beginning {
+            from: earliest.min(Some(whole_second(latest))),
+            from_version: Some(number.clone()),
+        },
+        latest,
+        basis,
+        version: Some(number.clone()),
+    }
+}
+
+/// The last of the writes since the record's last look. A key that none of them touched gets a time before that look.
+fn unseen_write(
+    record: &SourceRecord,
+    version: &SourceVersion,
+    estimate: &Estimate,
+    key: &String,
+    has_changed: bool,
+) -> WriteTime {
+    let last_look = whole_second(record.last_look());
+    let is_explained = estimate.metadata.newest_time() >= Some(last_look)
+        && estimate.untimed_write(slice::from_ref(key)).is_none();
+    let written = match (has_changed, version.fingerprints.contains_key(key)) {
+        (true, true) => explained_time(record, estimate, key),
+        // A deletion leaves no time.
+        (true, false) => None,
+        (false, _) if is_explained => estimate.last_write(slice::from_ref(key)),
+        (false, _) => None,
+    };
+    WriteTime {
+        earliest: Beginning::at(last_look),
+        latest: written.unwrap_or(version.arrival.time),
+        basis: TimeBasis::Estimated,
+        version: Some(version.metadata.resource_version.clone()),
+    }
+}
+
+/// The metadata's time for the key, if that can be the time of a write since the record's last look.
+fn explained_time(record: &SourceRecord, estimate: &Estimate, key: &String) -> Option<Timestamp> {
+    let key = slice::from_ref(key);
+    let written = estimate.last_write(key)?;
+    let is_explained =
+        written >= whole_second(record.last_look()) && estimate.untimed_write(key).is_none();
+    is_explained.then_some(written)
+}
+
+/// The keys stay as they were, so that a source which returns with the same data has not changed.
+fn after_deletion(
+    mut record: SourceRecord,
+    seen: Timestamp,
+    resource_version: Option<String>,
+) -> SourceRecord {
+    let earlier = record.absence.as_ref().map(|earlier| earlier.from);
+    record.absence = Some(Absence {
+        from: earlier.unwrap_or(whole_second(record.last_look())),
+        until: seen,
+        resource_version,
+    });
+    record.deleted = Some(whole_second(seen));
+    record
 }

@@ -1,23 +1,25 @@
-//! One line of `stale`: the pods of one workload that predate one source.
+//! One line of `stale`: the pods of one workload that may hold another value than one source has.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::cause::{Cause, ChangeEvidence, Reason};
-use super::change::Rotation;
+use super::cause::{Cause, ChangeEvidence, Reason, Timing, Verdict};
+use super::evidence::Evidence;
 use super::old_copy::way_past_an_old_copy;
-use super::owners::Owners;
 use crate::history::checks::Severity;
-use crate::workload::sources::{Source, Via};
+use crate::history::index::{Index, Ownership};
+use crate::workload::sources::{RELOADS, Source, Via};
 use crate::workload::text::{count, shell_word, some_names};
 use crate::workload::{Pod, WorkloadRef};
 
 #[derive(Debug, Serialize)]
 pub struct StaleWorkload<'a> {
-    pub workload: &'a WorkloadRef,
-    pub source: Option<&'a Source>,
+    /// The pods' topmost owner. On a line about a source that still has the old value, that source.
+    pub workload: WorkloadRef,
+    pub source: Option<Source>,
     pub since: Timestamp,
     pub evidence: ChangeEvidence,
     /// The keys that the pods hold and that may have changed, if that is known of every pod.
@@ -33,11 +35,15 @@ pub struct StaleWorkload<'a> {
     /// The workloads to restart so as to replace those pods.
     #[serde(skip)]
     pub restartable: BTreeSet<&'a WorkloadRef>,
-    /// New pods would get the old value too.
+    /// When the rollout that is replacing all those pods began.
     #[serde(skip)]
-    pub outlasts_a_restart: bool,
+    pub rollout_began: Option<Timestamp>,
+    #[serde(skip)]
+    has_old_copy: bool,
     #[serde(skip)]
     reason: Reason,
+    #[serde(skip)]
+    timing: Timing,
 }
 
 /// Owners of a whole cluster have pods in several namespaces.
@@ -51,42 +57,88 @@ fn identity(workload: &WorkloadRef) -> [&str; 4] {
 }
 
 impl<'a> StaleWorkload<'a> {
-    /// In the order of their namespaces and names.
-    pub fn find_all(
-        change: &Rotation,
-        pods: impl IntoIterator<Item = &'a Pod>,
-        owners: &'a Owners,
-    ) -> Vec<Self> {
-        let mut totals: HashMap<_, usize> = HashMap::new();
-        let mut lines = BTreeMap::new();
+    /// First the sources that are at fault themselves, and then the workloads by namespace and name.
+    pub fn find_all(evidence: &Evidence, pods: &[&'a Pod], index: &Index<'a>) -> Vec<Self> {
+        let mut totals: HashMap<_, usize> = HashMap::default();
+        let mut by_workload = BTreeMap::new();
         for pod in pods {
-            let workload = owners.topmost(pod);
+            let workload = index.topmost_owner(pod);
             *totals.entry(identity(workload)).or_default() += 1;
-            for cause in change.causes(pod) {
+            for cause in evidence.causes(pod) {
                 let source = cause.read.map(|read| &read.source);
-                let line = lines
+                let line = by_workload
                     .entry((identity(workload), source))
-                    .or_insert_with(|| Self::empty(workload, source, &cause));
-                line.add(pod, cause, owners);
+                    .or_insert_with(|| Self::empty(workload.clone(), source, &cause));
+                line.add(pod, cause, index);
             }
         }
-        let mut lines: Vec<_> = lines.into_values().collect();
-        for line in &mut lines {
-            line.total = totals[&identity(line.workload)];
+        let mut lines = Self::of_sources(evidence);
+        for ((workload, _), mut line) in by_workload {
+            line.total = totals[&workload];
             line.message = line.describe();
+            lines.push(line);
         }
         lines
     }
 
-    fn empty(workload: &'a WorkloadRef, source: Option<&'a Source>, cause: &Cause) -> Self {
+    /// A source that still has the old value is a problem even if no pod reads it.
+    fn of_sources(evidence: &Evidence) -> Vec<Self> {
+        let mut lines = Vec::new();
+        let mut add = |reference, source, cause: Cause, keys, message| {
+            lines.push(Self {
+                evidence: cause.evidence,
+                keys,
+                severity: Severity::Problem,
+                message,
+                ..Self::empty(reference, Some(source), &cause)
+            });
+        };
+        let copies = evidence.copies.iter().flat_map(|it| it.in_sources.values());
+        for (source, copy) in copies.flatten() {
+            let cause = Cause::new(None, Reason::HasOldValue, evidence.now);
+            let message = format!("It contains the old value, in {}.", some_names(&copy.keys));
+            add(
+                copy.reference.clone(),
+                source,
+                cause,
+                Some(copy.keys.clone()),
+                message,
+            );
+        }
+        for source in &evidence.sources {
+            for namespace in evidence.namespaces_of(source) {
+                if let Some(since) = evidence.since
+                    && let Some(known) = evidence.source(namespace, source)
+                    && known.is_unrotated
+                {
+                    let reference = source.reference(namespace, &known.metadata().uid);
+                    let message = format!(
+                        "It has not changed since {since}, though one of that name in another namespace has."
+                    );
+                    add(
+                        reference,
+                        source,
+                        Cause::new(None, Reason::NotRotated, since),
+                        None,
+                        message,
+                    );
+                }
+            }
+        }
+        lines
+    }
+
+    fn empty(workload: WorkloadRef, source: Option<&Source>, cause: &Cause) -> Self {
         Self {
             workload,
-            source,
+            source: source.cloned(),
             since: cause.since,
             evidence: ChangeEvidence::Given,
             keys: Some(BTreeSet::new()),
-            outlasts_a_restart: false,
+            rollout_began: None,
+            has_old_copy: false,
             reason: cause.reason,
+            timing: cause.timing,
             via: BTreeSet::new(),
             pods: BTreeSet::new(),
             total: 0,
@@ -96,32 +148,55 @@ impl<'a> StaleWorkload<'a> {
         }
     }
 
-    fn add(&mut self, pod: &'a Pod, cause: Cause, owners: &'a Owners) {
-        self.pods.insert(&pod.reference.name);
-        self.via.extend(cause.read.map(|read| read.via));
-        self.restartable
-            .extend(owners.restartable(pod).map(|(_, workload)| workload));
-        if !cause.is_refreshed {
+    fn add(&mut self, pod: &'a Pod, cause: Cause, index: &Index<'a>) {
+        if cause.verdict == Verdict::Stale {
             self.severity = Severity::Problem;
         }
-        (self.reason, self.since) = (self.reason, self.since).max((cause.reason, cause.since));
+        let superseded = index.superseded_at(pod);
+        self.rollout_began = if self.pods.is_empty() {
+            superseded
+        } else {
+            self.rollout_began.min(superseded)
+        };
+        self.pods.insert(&pod.reference.name);
+        self.via.extend(cause.read.map(|read| read.via));
+        if let Ownership::Workload(_, workload) = index.ownership(pod) {
+            self.restartable.insert(workload);
+        }
+        (self.reason, self.timing, self.since) =
+            (self.reason, self.timing, self.since).max((cause.reason, cause.timing, cause.since));
         self.evidence = self.evidence.max(cause.evidence);
-        self.outlasts_a_restart |= cause.outlasts_a_restart;
+        self.has_old_copy |= cause.has_old_copy;
         match &mut self.keys {
             Some(keys) if !cause.keys.is_empty() => keys.extend(cause.keys),
             _ => self.keys = None,
         }
     }
 
+    /// Whether a restart would bring the same value, since the source or the template still has it.
+    pub fn is_about_the_present_value(&self) -> bool {
+        self.reason.is_about_the_present_value()
+    }
+
     /// What replaces the line's pods, unless nothing here can. `since` is the time that the user gave.
     pub fn fix(&self, since: Option<Timestamp>) -> Option<String> {
-        if self.outlasts_a_restart {
-            return self.source.map(way_past_an_old_copy);
+        let namespace = shell_word(&self.workload.namespace);
+        if self.is_about_the_present_value() {
+            let Some(source) = &self.source else {
+                return Some("Take the value out of the pod's spec, or out of the template that it was made from.".to_owned());
+            };
+            let name = shell_word(&source.kubectl_name());
+            return Some(format!(
+                "Put the new value into {source}, and then run: rollout-guard restart {name} -n {namespace}"
+            ));
+        }
+        if self.has_old_copy {
+            return self.source.as_ref().map(way_past_an_old_copy);
         }
         if self.restartable.is_empty() {
             return None;
         }
-        let targets: Vec<_> = match self.source {
+        let targets: Vec<_> = match &self.source {
             Some(source) => vec![shell_word(&source.kubectl_name())],
             None => self
                 .restartable
@@ -129,7 +204,6 @@ impl<'a> StaleWorkload<'a> {
                 .map(|it| shell_word(&it.kubectl_name()))
                 .collect(),
         };
-        let namespace = shell_word(&self.workload.namespace);
         let command = format!("rollout-guard restart {} -n {namespace}", targets.join(" "));
         Some(match since {
             Some(since) => format!("{command} --since {since}"),
@@ -139,56 +213,90 @@ impl<'a> StaleWorkload<'a> {
 
     fn describe(&self) -> String {
         let pods = format!("{} of {}", self.pods.len(), count(self.total, "pod"));
-        let since = self.since;
-        let Some(source) = self.source else {
-            return format!("{pods} started before {since}.");
+        let Some(source) = &self.source else {
+            return match self.reason {
+                Reason::HasOldValue => {
+                    format!("The old value is in a literal variable or argument of {pods}.")
+                }
+                _ => format!("{pods} started before {}.", self.since),
+            };
         };
+        let mut message = self.story(&pods, source);
+        if self.has_old_copy {
+            message += " It is immutable, and a kubelet keeps its old copy while any pod on the node names it.";
+        }
+        if self.severity == Severity::Info {
+            message += &format!(
+                " They may be stale: the kubelet refreshes the files, but the program may not read them again. If it \
+                 does, list {} in the workload's annotation {RELOADS}.",
+                source.kubectl_name()
+            );
+        }
+        message
+    }
+
+    fn story(&self, pods: &str, source: &Source) -> String {
+        let since = self.since;
         let ways: Vec<&str> = self.via.iter().map(Into::into).collect();
         let source = format!("{source} (via {})", ways.join(", "));
-        let mut message = match self.reason {
-            Reason::Given => format!("{pods} read {source} and started before {since}."),
-            Reason::SameSecond => format!(
-                "{pods} started in the very second in which {source} was last written, at {since}, and may have the \
-                 value from before."
+        let keys = self.keys.as_ref().map_or("a key".to_owned(), some_names);
+        let (started, doubt) = match self.timing {
+            Timing::StartedBefore => ("started before", ""),
+            Timing::WhileStarting => (
+                "were starting when",
+                " A container reads some time before it starts.",
             ),
+            Timing::SameSecond => (
+                "began to start in the very second in which",
+                " Times have whole seconds, and nothing shows that the write came first.",
+            ),
+        };
+        match self.reason {
+            Reason::Given if self.timing == Timing::StartedBefore => {
+                format!("{pods} read {source} and started before {since}.")
+            }
+            Reason::Given => format!("{pods} read {source} and began to start before {since}."),
             Reason::Written => {
-                format!("{pods} started before {source} was last written, at {since}.")
+                format!("{pods} {started} {source} was last written, at {since}.{doubt}")
             }
             Reason::WrittenWithLabels => format!(
-                "{pods} started before {source} was last written, at {since}. Its writer also owns labels or \
+                "{pods} {started} {source} was last written, at {since}.{doubt} Its writer also owns labels or \
                  annotations, so only those may have changed. The monitor can tell."
             ),
             Reason::Untimed => format!(
-                "{pods} started before {source} was last written, some time after {since}. That write left no time, as \
+                "{pods} began to start before {source} was last written, some time after {since}. That write left no time, as \
                  when a key is deleted or Flux takes over a change."
             ),
             Reason::WrittenBeforeTheRecord => format!(
-                "{pods} started before {source} was last written, at about {since}. Its record began later, so the \
-                 values may be the same."
+                "{pods} {started} {source} was last written, at about {since}.{doubt} The record does not reach back \
+                 that far, so the values may be the same."
+            ),
+            Reason::Unseen => format!(
+                "{pods} started while the monitor could not see {source}, which was written in that time, last at \
+                 about {since}. They may hold any value."
             ),
             Reason::StartedWithout => format!(
                 "{pods} may have started while {source} did not exist. It was created again at {since}."
             ),
+            Reason::KeyDeleted => {
+                format!("{pods} read {keys} from {source}, which no longer has that.")
+            }
             Reason::Changed => {
-                let keys = match &self.keys {
-                    Some(keys) => some_names(keys),
-                    None => "a key".to_owned(),
-                };
                 format!(
-                    "{pods} started before the monitor saw {keys} change in {source}, at {since}."
+                    "{pods} {started} the monitor saw {keys} change in {source}, at {since}.{doubt}"
                 )
             }
-            Reason::Deleted => format!("{pods} started before {source} was deleted."),
+            Reason::Deleted => format!("{pods} {started} {source} was deleted.{doubt}"),
             Reason::OldCopy => format!(
                 "{pods} may have the value that {source} had before it was created again, at {since}."
             ),
-        };
-        if self.outlasts_a_restart {
-            message += " It is immutable, and a kubelet keeps its old copy while any pod on the node names it.";
+            Reason::NotRotated => format!(
+                "{pods} read {source}, which has not changed since {since}, though one of that name in another \
+                 namespace has."
+            ),
+            Reason::HasOldValue => {
+                format!("{pods} read {source}, which contains the old value in {keys}.")
+            }
         }
-        if self.severity == Severity::Info {
-            message += " The kubelet refreshes the files, but the program may not read them again.";
-        }
-        message
     }
 }

@@ -6,7 +6,7 @@ use super::scene::{Scene, at, now, plain};
 use crate::history::restart::{
     Method, OldPods, RestartAction, RestartPlan, RestartRequest, Step, Surroundings,
 };
-use crate::history::stale::Rotation;
+use crate::history::stale::Evidence;
 use crate::workload::markers::RESTARTED_AT;
 use crate::workload::sources::Source;
 
@@ -51,7 +51,7 @@ pub fn crashed(ends: u32, last_start: &str) -> Value {
 
 pub fn picked(method: Method) -> RestartRequest {
     RestartRequest {
-        old_pods: OldPods::Stale(Rotation::new(vec![db()], at(CHANGED).parse().ok())),
+        old_pods: OldPods::Stale(Evidence::new(vec![db()], at(CHANGED).parse().ok(), now()).into()),
         ..named(method)
     }
 }

@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 
 use super::held::HeldMarkers;
 use super::hidden::{HIDDEN, is_hidden};
-use super::slot::{GuardedValue, Location, mask_of};
+use super::slot::{AnnotationMap, GuardedValue, Location, mask_of};
 use super::table::Markers;
 use crate::workload::api_kind::ApiKind;
 use crate::workload::object::Object;
 use crate::workload::pod_template::{PATH, PodTemplate};
+use crate::workload::times::marker_time;
 use crate::workload::unreadable::Unreadable;
 
 /// One restart: a marker with a value that is not blank.
@@ -97,17 +98,30 @@ impl TemplateSummary {
         markers: &Markers,
         hash_label: Option<&str>,
     ) -> Result<Self, Unreadable> {
-        Self::read(object, markers, hash_label).map_err(|cause| cause.within("its pod template"))
+        let read = || Self::read(&PodTemplate::of(object)?, markers, hash_label, &[]);
+        read().map_err(|cause| cause.within("its pod template"))
     }
 
-    fn read(
+    /// The same, with a digest that also leaves out the annotations that hold a time.
+    pub fn without_times(
         object: &Object,
         markers: &Markers,
         hash_label: Option<&str>,
     ) -> Result<Self, Unreadable> {
         let template = PodTemplate::of(object)?;
-        let values = held_in(&template, markers)?.values;
-        let mut mask = mask_of(values.iter().map(|value| &value.slot));
+        let mut times = AnnotationMap::TEMPLATE.pick(template.annotations, |_| true)?;
+        times.retain(|annotation| marker_time(&annotation.text).is_some());
+        Self::read(&template, markers, hash_label, &times)
+    }
+
+    fn read<'a>(
+        template: &PodTemplate<'a>,
+        markers: &Markers,
+        hash_label: Option<&str>,
+        left_out: &[GuardedValue<'a>],
+    ) -> Result<Self, Unreadable> {
+        let values = held_in(template, markers)?.values;
+        let mut mask = mask_of(values.iter().chain(left_out).map(|value| &value.slot));
         // A ControllerRevision holds the template as a patch.
         mask.leave_out(PATH.into_iter().chain(["$patch"]));
         if let Some(label) = hash_label {

@@ -2,22 +2,25 @@
 
 mod needs;
 mod spec;
+mod starts;
 mod status;
 
 use jiff::Timestamp;
 
 pub use self::needs::PodNeeds;
 use self::spec::PodSpec;
+use self::starts::ContainerStarts;
 pub use self::status::EndedContainer;
 use self::status::PodStatus;
 use super::api_kind::{POD, REPLICA_SET};
+use super::arrival::Arrival;
 use super::json::Json;
 use super::kinds::{self, Kind, PodIdentity};
 use super::markers::{MarkerValue, Markers};
 use super::object::{Object, OwnerReference};
 use super::reference::WorkloadRef;
 use super::revision::{REVISION_HASH, Revision};
-use super::sources::{Reloads, SourceRead};
+use super::sources::{OldValue, Reloads, SourceRead};
 use super::unreadable::Unreadable;
 
 #[derive(Debug, Clone)]
@@ -39,6 +42,7 @@ pub struct Pod {
     pub node: String,
     pub reads: Vec<SourceRead>,
     pub reloads: Option<Box<Reloads>>,
+    pub mounts_a_secrets_store: bool,
     pub created: Option<Timestamp>,
     /// Its `resourceVersion`, and the latest time at which it is known to have been written.
     pub version: Option<u64>,
@@ -55,6 +59,15 @@ pub struct Pod {
     pub due_to_end: Option<Timestamp>,
     /// It has ended, as an evicted pod has, and runs nothing.
     pub is_finished: bool,
+    /// Only the monitor knows this.
+    pub first_sighting: Option<FirstSighting>,
+}
+
+/// The first version of a pod that a watcher had. Unless a list brought it, that is the pod's creation.
+#[derive(Debug, Clone, Copy)]
+pub struct FirstSighting {
+    pub version: u64,
+    pub arrival: Arrival,
 }
 
 impl Pod {
@@ -76,9 +89,14 @@ impl Pod {
             _ => PodSpec::default(),
         };
         let created = object.created()?;
-        let starts = spec.all_containers();
-        let starts =
-            starts.filter_map(|(container, role)| status.start_of(container, role, created));
+        let starts = ContainerStarts {
+            spec: &spec,
+            status: &status,
+            pod_created: created,
+            is_terminating: object.is_being_deleted(),
+        };
+        let containers = spec.all_containers();
+        let started = containers.filter_map(|(container, role)| starts.start_of(container, role));
         Ok(Self {
             id: object.id(POD.name),
             reference: WorkloadRef::to(POD, object),
@@ -92,19 +110,29 @@ impl Pod {
             revision,
             markers: MarkerValue::in_pod(object, markers)?,
             node: spec.node().to_owned(),
-            reads: spec.reads(|container, role| status.start_of(container, role, created)),
+            reads: spec.reads(|container, role| starts.spans_of(container, role)),
             reloads: Reloads::of(object),
+            mounts_a_secrets_store: spec.mounts_a_secrets_store(),
             created,
             version: object.version_number(),
             updated: object.last_written(),
-            started: starts.min(),
+            started: started.min(),
             ready_since: status.ready_since(),
             trouble: status.trouble(),
             ended_containers: status.ended_containers(&spec),
             is_terminating: object.is_being_deleted(),
             due_to_end: object.deletion_time(),
             is_finished: status.is_finished(),
+            first_sighting: None,
         })
+    }
+
+    /// Whether the pod has the value in a literal variable or argument.
+    pub fn spells_out(pod: &Object, value: &OldValue) -> Result<bool, Unreadable> {
+        match pod.spec {
+            Some(spec) => Ok(spec.parse_map::<PodSpec>()?.spells_out(value)),
+            None => Ok(false),
+        }
     }
 
     /// The DaemonSet or StatefulSet that made the pod, by its labels and its name.

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::{Taint, Toleration};
 
 use super::spec::PodSpec;
 use crate::workload::object::Object;
-use crate::workload::sources::SourceRead;
+use crate::workload::sources::{ReadSpans, SourceRead};
 use crate::workload::unreadable::Unreadable;
 
 /// The taints, after `node.kubernetes.io/`, that the controller lets every pod of a DaemonSet tolerate.
@@ -33,19 +33,11 @@ impl PodNeeds {
         };
         let spec: PodSpec = spec.parse_map()?;
         Ok(Self {
-            reads: spec.reads(|_, _| None),
+            reads: spec.reads(|_, _| ReadSpans::default()),
             mounts_a_claim: spec.mounts_a_claim(),
             tolerations: spec.tolerations()?,
             uses_host_network: spec.host_network == Some(true),
         })
-    }
-
-    /// A ControllerRevision holds the template in a patch, and a ReplicaSet as a workload does.
-    pub fn of_revision(revision: &Object) -> Result<Self, Unreadable> {
-        match revision.data {
-            Some(patch) => Self::of_template_in(&patch.parse_map()?),
-            None => Self::of_template_in(revision),
-        }
     }
 
     /// The first of a node's taints that keeps a DaemonSet's new pod off that node.

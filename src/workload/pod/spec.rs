@@ -1,17 +1,19 @@
 //! The fields of a pod's spec that say what it reads and where it may run.
 
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Toleration;
 use serde::Deserialize;
 
 use crate::workload::json::{Json, Text, or_empty};
-use crate::workload::sources::{Source, SourceKind, SourceRead, Via};
+use crate::workload::sources::{OldValue, ReadSpans, Source, SourceKind, SourceRead, Via};
 use crate::workload::unreadable::Unreadable;
+
+const SECRETS_STORE_DRIVER: &str = "secrets-store.csi.k8s.io";
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct PodSpec<'a> {
     node_name: Option<Text<'a>>,
+    restart_policy: Option<Text<'a>>,
     pub host_network: Option<bool>,
     tolerations: Option<Json<'a>>,
     containers: Option<Vec<Container<'a>>>,
@@ -25,6 +27,8 @@ pub struct PodSpec<'a> {
 pub struct Container<'a> {
     name: Option<Text<'a>>,
     restart_policy: Option<Text<'a>>,
+    command: Option<Vec<Json<'a>>>,
+    args: Option<Vec<Json<'a>>>,
     env: Option<Vec<Variable<'a>>>,
     env_from: Option<Vec<References<'a>>>,
     volume_mounts: Option<Vec<Mount<'a>>>,
@@ -43,6 +47,7 @@ pub enum Role {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Variable<'a> {
+    value: Option<Json<'a>>,
     value_from: Option<References<'a>>,
 }
 
@@ -90,6 +95,13 @@ struct Volume<'a> {
     config_map: Option<Reference<'a>>,
     projected: Option<Projected<'a>>,
     persistent_volume_claim: Option<serde::de::IgnoredAny>,
+    csi: Option<Csi<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Csi<'a> {
+    driver: Option<Text<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -121,6 +133,30 @@ impl<'a> PodSpec<'a> {
         volumes.any(|volume| volume.persistent_volume_claim.is_some())
     }
 
+    pub fn mounts_a_secrets_store(&self) -> bool {
+        let mut drivers = self.volumes.iter().flatten().flat_map(|it| &it.csi);
+        drivers.any(|csi| or_empty(&csi.driver) == SECRETS_STORE_DRIVER)
+    }
+
+    /// Whether a container's command, arguments or plain variables contain the value.
+    pub fn spells_out(&self, value: &OldValue) -> bool {
+        self.all_containers().any(|(container, _)| {
+            let words = container.command.iter().chain(&container.args).flatten();
+            let variables = container.env.iter().flatten().flat_map(|it| &it.value);
+            words.chain(variables).any(|it| value.is_in(&*it.text()))
+        })
+    }
+
+    /// Whether the kubelet starts a container again that has ended with this code.
+    pub fn starts_again(&self, container: &Container, exit_code: i64) -> bool {
+        let policy = container.restart_policy.as_deref();
+        match policy.or(self.restart_policy.as_deref()) {
+            Some("Never") => false,
+            Some("OnFailure") => exit_code != 0,
+            _ => true,
+        }
+    }
+
     pub fn tolerations(&self) -> Result<Vec<Toleration>, Unreadable> {
         self.tolerations.map_or(Ok(Vec::new()), Json::parse)
     }
@@ -128,21 +164,23 @@ impl<'a> PodSpec<'a> {
     pub fn all_containers(&self) -> impl Iterator<Item = (&Container<'a>, Role)> {
         let ordinary = self.containers.iter().flatten();
         let ephemeral = self.ephemeral_containers.iter().flatten();
-        let init = self.init_containers.iter().flatten();
         ordinary
             .map(|it| (it, Role::LongRunning))
             .chain(ephemeral.map(|it| (it, Role::Ephemeral)))
-            .chain(init.map(|it| (it, it.role_among_init_containers())))
+            .chain(self.init_containers())
     }
 
-    /// What the containers read. `start_of` tells when a container started.
-    pub fn reads(
-        &self,
-        start_of: impl Fn(&Container, Role) -> Option<Timestamp>,
-    ) -> Vec<SourceRead> {
+    /// In the order in which they start.
+    pub fn init_containers(&self) -> impl Iterator<Item = (&Container<'a>, Role)> {
+        let init = self.init_containers.iter().flatten();
+        init.map(|it| (it, it.role_among_init_containers()))
+    }
+
+    /// What the containers read. `spans_of` tells when.
+    pub fn reads(&self, spans_of: impl Fn(&Container, Role) -> ReadSpans) -> Vec<SourceRead> {
         let mut reads = Vec::new();
         for (container, role) in self.all_containers() {
-            let started = start_of(container, role);
+            let spans = spans_of(container, role);
             for ((kind, reference), via, mounted_key) in self.references_of(container) {
                 let name = or_empty(&reference.name).to_owned();
                 let read = SourceRead {
@@ -151,7 +189,11 @@ impl<'a> PodSpec<'a> {
                     mounted_key,
                     via: if role == Role::Init { Via::Init } else { via },
                     is_optional: reference.optional == Some(true),
-                    started,
+                    span: if via == Via::Env {
+                        spans.variables
+                    } else {
+                        spans.files
+                    },
                 };
                 read.add_to(&mut reads);
             }

@@ -32,7 +32,7 @@ pub struct Run {
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct PodStatus<'a> {
     phase: Option<Text<'a>>,
-    start_time: Option<Timestamp>,
+    pub start_time: Option<Timestamp>,
     conditions: Option<Vec<Condition<'a>>>,
     init_container_statuses: Option<Vec<ContainerStatus<'a>>>,
     container_statuses: Option<Vec<ContainerStatus<'a>>>,
@@ -50,21 +50,21 @@ struct Condition<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct ContainerStatus<'a> {
+pub struct ContainerStatus<'a> {
     name: Text<'a>,
-    restart_count: u32,
+    pub restart_count: u32,
     #[serde(deserialize_with = "default_if_null")]
-    state: State<'a>,
+    pub state: State<'a>,
     #[serde(deserialize_with = "default_if_null")]
-    last_state: State<'a>,
+    pub last_state: State<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
-struct State<'a> {
+pub struct State<'a> {
     waiting: Option<Waiting<'a>>,
-    running: Option<Run>,
-    terminated: Option<Run>,
+    pub running: Option<Run>,
+    pub terminated: Option<Run>,
 }
 
 #[derive(Deserialize)]
@@ -90,6 +90,10 @@ impl<'a> PodStatus<'a> {
         matches!(or_empty(&self.phase), "Succeeded" | "Failed")
     }
 
+    pub fn is_pending(&self) -> bool {
+        matches!(or_empty(&self.phase), "Pending" | "")
+    }
+
     fn condition(&self, name: &str) -> Option<&Condition<'a>> {
         let mut conditions = self.conditions.iter().flatten();
         conditions.find(|condition| or_empty(&condition.r#type) == name)
@@ -107,7 +111,7 @@ impl<'a> PodStatus<'a> {
     }
 
     /// Names are unique among all of a pod's containers.
-    fn of(&self, container: &Container) -> Option<&ContainerStatus<'a>> {
+    pub fn of(&self, container: &Container) -> Option<&ContainerStatus<'a>> {
         let ephemeral = self.ephemeral_container_statuses.iter().flatten();
         let mut all = self.own_containers().chain(ephemeral);
         all.find(|status| *status.name == *container.name())
@@ -136,26 +140,6 @@ impl<'a> PodStatus<'a> {
             phase => phase,
         };
         Some(unscheduled.or(waiting).unwrap_or(by_phase).to_owned())
-    }
-
-    /// When the container read what it still holds. None for one that holds nothing, and so will read afresh.
-    pub fn start_of(
-        &self,
-        container: &Container,
-        role: Role,
-        pod_created: Option<Timestamp>,
-    ) -> Option<Timestamp> {
-        // Where the kubelet gives no time, the pod's own errs towards stale.
-        let pod_started = self.start_time.or(pod_created);
-        let Some(ContainerStatus { state, .. }) = self.of(container) else {
-            let is_pending = matches!(or_empty(&self.phase), "Pending" | "");
-            return if is_pending { None } else { pod_started };
-        };
-        let run = match role {
-            Role::LongRunning | Role::Ephemeral => state.running?,
-            Role::Init => state.running.or(state.terminated)?,
-        };
-        run.started_at.or(pod_started)
     }
 
     pub fn ended_containers(&self, spec: &PodSpec) -> Vec<EndedContainer> {

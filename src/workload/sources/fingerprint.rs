@@ -5,14 +5,14 @@
 use std::collections::BTreeMap;
 
 use aws_lc_rs::hmac;
-use jiff::Timestamp;
-use serde::Deserialize;
 
+use super::content::{SourceContent, SourceData};
 use super::metadata::SourceMetadata;
+use super::record::SourceRecord;
 use super::source::Source;
-use crate::workload::json::Text;
+use crate::workload::arrival::Arrival;
 use crate::workload::object::Object;
-use crate::workload::text::hex;
+use crate::workload::text::{hex, json_line};
 
 const FINGERPRINT_BYTES: usize = 16;
 
@@ -30,16 +30,18 @@ pub struct SourceVersion {
     pub is_immutable: bool,
     pub fingerprints: BTreeMap<String, String>,
     pub key_id: String,
-    /// When it arrived, and so no earlier than its write.
-    pub seen: Timestamp,
+    pub arrival: Arrival,
+    /// The `resourceVersion` that it came right after, if a watch delivered it as a change.
+    pub replaces: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Content<'a> {
-    data: Option<BTreeMap<String, Text<'a>>>,
-    binary_data: Option<BTreeMap<String, Text<'a>>>,
-    immutable: Option<bool>,
+impl SourceVersion {
+    pub fn content(&self) -> SourceContent {
+        SourceContent {
+            keys: self.fingerprints.keys().cloned().collect(),
+            is_immutable: self.is_immutable,
+        }
+    }
 }
 
 impl FingerprintKey {
@@ -51,27 +53,34 @@ impl FingerprintKey {
         Self { key, id }
     }
 
-    /// None if the source cannot be read. The parser's words are left out, since they can quote a value.
-    pub fn read(&self, source: Source, json: &str, seen: Timestamp) -> Option<SourceVersion> {
-        let object = Object::parse(json).ok()?;
-        let content: Content = serde_json::from_str(json).ok()?;
+    /// None if the source cannot be read.
+    pub fn read(&self, source: Source, json: &str, arrival: Arrival) -> Option<SourceVersion> {
+        let (object, data) = (Object::parse(json).ok()?, SourceData::parse(json)?);
         let name = source.kubectl_name();
         let mut fingerprints = BTreeMap::new();
-        for (field, values) in [("data", content.data), ("binaryData", content.binary_data)] {
-            for (key, value) in values.unwrap_or_default() {
-                let fingerprint =
-                    sign(&self.key, &[object.namespace(), &name, field, &key, &value]);
-                fingerprints.insert(key, fingerprint);
-            }
+        for (field, key, value) in data.entries() {
+            let fingerprint = sign(&self.key, &[object.namespace(), &name, field, key, value]);
+            fingerprints.insert(key.clone(), fingerprint);
         }
         Some(SourceVersion {
             source,
             metadata: SourceMetadata::of(&object).ok()?,
-            is_immutable: content.immutable == Some(true),
+            is_immutable: data.is_immutable(),
             fingerprints,
             key_id: self.id.clone(),
-            seen,
+            arrival,
+            replaces: None,
         })
+    }
+
+    /// Shows that a monitor with this key wrote the record, and that nobody has edited it.
+    pub fn seal(&self, record: &SourceRecord) -> String {
+        // That time decides no verdict, and someone may set it to have a record deleted sooner.
+        let sealed = SourceRecord {
+            unneeded_since: None,
+            ..record.clone()
+        };
+        sign(&self.key, &["seal", &json_line(&sealed)])
     }
 }
 
@@ -99,7 +108,10 @@ mod tests {
             .read(
                 source.parse().unwrap(),
                 &object.to_string(),
-                Timestamp::UNIX_EPOCH,
+                Arrival {
+                    time: jiff::Timestamp::UNIX_EPOCH,
+                    listed: None,
+                },
             )
             .unwrap();
         assert!(!format!("{version:?}").contains(value));

@@ -27,6 +27,7 @@ pub struct SourceMetadata {
 /// One entry of `managedFields`.
 #[derive(Debug, Clone)]
 pub struct Writer {
+    pub manager: String,
     /// When it last set any of its fields. None if all that it has done is an apply that changed nothing.
     pub time: Option<Timestamp>,
     pub owns_data: bool,
@@ -49,6 +50,12 @@ impl SourceMetadata {
         })
     }
 
+    /// The latest time in it. The last write was no earlier.
+    pub fn newest_time(&self) -> Option<Timestamp> {
+        let times = self.writers.iter().map(|writer| writer.time);
+        times.chain([self.created]).flatten().max()
+    }
+
     /// Keys that the source is sure to have. It may have more, since a key need not have an owner.
     pub fn certain_keys(&self) -> BTreeSet<String> {
         let keys = self.writers.iter().flat_map(|writer| &writer.data_keys);
@@ -67,7 +74,8 @@ impl Writer {
         annotations.retain(|name| name != LAST_APPLIED);
         let labels = names_under(entry, &["f:metadata", "f:labels"])?;
         Ok(Self {
-            time: entry.time.as_deref().and_then(|time| time.parse().ok()),
+            manager: entry.manager().to_owned(),
+            time: entry.parsed_time(),
             owns_data: owns(entry, STRING_DATA) || DATA_FIELDS.iter().any(|it| owns(entry, it)),
             owns_labels_or_annotations: !labels.is_empty() || !annotations.is_empty(),
             data_keys,

@@ -1,4 +1,4 @@
-//! A `SourceRecord`: when each key of a source last changed, as the monitor has seen it.
+//! A `SourceRecord`: the values that each key of a source has had, as the monitor has seen them.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::key_history::{Beginning, KeyHistory, KeyValue, Period, TimeBasis, WriteTime};
 use super::metadata::SourceMetadata;
 use super::source::Source;
 use crate::workload::api_kind::ApiKind;
@@ -20,6 +21,7 @@ pub const SOURCE_RECORD: ApiKind = ApiKind {
 };
 
 const LONGEST_NAME: usize = 253;
+const SEAL: &str = "rollout-guard.dev/seal";
 
 /// The record's `spec`. This is a stored format: fields may be added, never changed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,9 +35,12 @@ pub struct SourceRecord {
     pub first_seen: Timestamp,
     /// When the monitor first saw this `resourceVersion`.
     pub last_seen: Timestamp,
+    /// No write that the record lacks came before this time. Without it, that time is `last_seen`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_look: Option<Timestamp>,
     #[serde(default)]
     pub keys: BTreeMap<String, KeyRecord>,
-    /// The estimate of when a key may have been removed before the record began.
+    /// Until then the source may have had keys that the record does not list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier_removal: Option<Timestamp>,
     /// Set while the source does not exist: when the monitor saw that.
@@ -46,6 +51,19 @@ pub struct SourceRecord {
     /// Set while no pod names the source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unneeded_since: Option<Timestamp>,
+    /// What the times leave open. By a write's `resourceVersion`, and then by a pod's uid.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub ties: BTreeMap<String, BTreeMap<String, PodOrder>>,
+}
+
+/// Which came first, a pod or a write.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PodOrder {
+    pub created_after: bool,
+    /// All its containers ran before the write, and this was the last start among them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub running_since: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -57,25 +75,53 @@ pub struct KeyRecord {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changed: Option<Timestamp>,
     pub basis: TimeBasis,
+    #[serde(flatten)]
+    pub began: Beginning,
+    /// With none, nothing is known of the time before `changed`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Period>,
 }
 
-/// Where a key's time comes from.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+impl KeyRecord {
+    pub fn new(history: KeyHistory, changed: Option<Timestamp>, basis: TimeBasis) -> Self {
+        Self {
+            fingerprint: match history.present {
+                KeyValue::Fingerprint(fingerprint) => Some(fingerprint),
+                _ => None,
+            },
+            changed,
+            basis,
+            began: history.present_began,
+            earlier: history.earlier,
+        }
+    }
+
+    pub fn value(&self) -> KeyValue {
+        let fingerprint = self.fingerprint.clone();
+        fingerprint.map_or(KeyValue::NoKey, KeyValue::Fingerprint)
+    }
+
+    pub fn history(&self, first_seen: Timestamp) -> KeyHistory {
+        if self.earlier.is_empty() {
+            return KeyHistory::since(self.changed.unwrap_or(first_seen), self.basis, self.value());
+        }
+        KeyHistory {
+            earlier: self.earlier.clone(),
+            present: self.value(),
+            present_began: self.began.clone(),
+        }
+    }
+}
+
+/// A span that covers a time when the source had been deleted and not yet created again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum TimeBasis {
-    /// At first sight the key had not been written since the source's creation.
-    Created,
-    /// At first sight the metadata gave this time.
-    Estimated,
-    /// The monitor saw the change at this time.
-    Observed,
-}
-
-/// A span that covers each time when the source had been deleted and not yet created again.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Absence {
     pub from: Timestamp,
     pub until: Timestamp,
+    /// Of the deletion, if a watch delivered it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource_version: Option<String>,
 }
 
 impl SourceRecord {
@@ -96,12 +142,17 @@ impl SourceRecord {
         (Self::name_for(&record.source) == object.name()).then_some(record)
     }
 
+    pub fn seal_on(object: &Object) -> Option<String> {
+        Some(object.annotation(SEAL)?.text().into_owned())
+    }
+
     /// `replaces` is the `resourceVersion` of the record that is stored.
-    pub fn to_object(&self, replaces: Option<&str>) -> Value {
+    pub fn to_object(&self, seal: &str, replaces: Option<&str>) -> Value {
+        let name = Self::name_for(&self.source);
         json!({
             "apiVersion": SOURCE_RECORD.api_version(),
             "kind": SOURCE_RECORD.name,
-            "metadata": {"name": Self::name_for(&self.source), "resourceVersion": replaces},
+            "metadata": {"name": name, "resourceVersion": replaces, "annotations": {SEAL: seal}},
             "spec": self,
         })
     }
@@ -116,6 +167,45 @@ impl SourceRecord {
             }
             None => self.deleted.is_some(),
         }
+    }
+
+    pub fn last_look(&self) -> Timestamp {
+        self.last_look.unwrap_or(self.last_seen)
+    }
+
+    /// The history of a key or, with none, of those that the record does not list.
+    pub fn history_of(&self, key: Option<&str>) -> KeyHistory {
+        let mut history = match (key.and_then(|it| self.keys.get(it)), self.earlier_removal) {
+            (Some(key), _) => key.history(self.first_seen),
+            (None, Some(time)) => KeyHistory::since(time, TimeBasis::Estimated, KeyValue::NoKey),
+            (None, None) => KeyHistory {
+                earlier: Vec::new(),
+                present: KeyValue::NoKey,
+                present_began: Beginning::default(),
+            },
+        };
+        let absence = self.absence.as_ref();
+        let Some(end) = absence.map(|it| it.until).or(self.deleted) else {
+            return history;
+        };
+        let version = absence.and_then(|it| it.resource_version.clone());
+        let write = WriteTime {
+            earliest: Beginning {
+                from: absence.map(|it| it.from),
+                from_version: version.clone(),
+            },
+            latest: end,
+            basis: TimeBasis::Observed,
+            version,
+        };
+        let last_value = history.present.clone();
+        if self.deleted.is_some() {
+            history.move_on(KeyValue::NoSource, &write);
+        } else if history.earlier.iter().all(|period| period.until <= end) {
+            history.move_on(KeyValue::NoSource, &write);
+            history.move_on(last_value, &write);
+        }
+        history
     }
 }
 

@@ -1,4 +1,4 @@
-//! A team's word that its program reads the files of some sources again when they change.
+//! A team's word on which sources' files its program reads again when they change.
 
 use super::source::Source;
 use crate::workload::object::Object;
@@ -8,6 +8,8 @@ pub const RELOADS: &str = "rollout-guard.dev/reloads";
 #[derive(Debug, Clone, Default)]
 pub struct Reloads {
     pub sources: Vec<Source>,
+    /// The program reads no other source's files again.
+    pub says_none: bool,
     /// What is wrong with each word that names no source.
     pub mistakes: Vec<String>,
 }
@@ -19,6 +21,7 @@ impl Reloads {
         let mut reloads = Self::default();
         for word in words.filter(|word| !word.is_empty()) {
             match word.parse() {
+                _ if word == "none" => reloads.says_none = true,
                 Ok(source) => reloads.sources.push(source),
                 Err(mistake) => reloads.mistakes.push(mistake),
             }

@@ -6,7 +6,9 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::span::ReadSpan;
 use crate::workload::api_kind::{ApiKind, SECRET};
+use crate::workload::reference::WorkloadRef;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum SourceKind {
@@ -45,11 +47,26 @@ pub struct SourceRead {
     pub mounted_key: Option<String>,
     pub via: Via,
     pub is_optional: bool,
-    /// When the container started. None for one that does not run, and so will read the source afresh.
-    pub started: Option<Timestamp>,
+    /// None for a container that holds nothing, and so will read the source afresh.
+    pub span: Option<ReadSpan>,
 }
 
 impl SourceRead {
+    /// None for a container that does not run.
+    pub fn started(&self) -> Option<Timestamp> {
+        self.span?.started
+    }
+
+    pub fn holds_key(&self, key: &str) -> bool {
+        let held = self.keys_held();
+        held.is_empty() || held.iter().any(|it| it == key)
+    }
+
+    /// The keys without which the container cannot start.
+    pub fn required_keys(&self) -> &[String] {
+        if self.is_optional { &[] } else { &self.keys }
+    }
+
     /// The keys whose values the container gets. With none, all of them.
     pub fn keys_held(&self) -> &[String] {
         match &self.mounted_key {
@@ -65,7 +82,7 @@ impl SourceRead {
                 && other.via == self.via
                 && other.mounted_key == self.mounted_key
                 && other.is_optional == self.is_optional
-                && other.started == self.started
+                && other.span == self.span
                 && other.keys.is_empty() == self.keys.is_empty()
         };
         match reads.iter_mut().find(is_alike) {
@@ -99,6 +116,21 @@ impl Source {
     /// `secret/db`
     pub fn kubectl_name(&self) -> String {
         format!("{}/{}", self.kind.api().name.to_lowercase(), self.name)
+    }
+
+    pub fn reference(&self, namespace: &str, uid: &str) -> WorkloadRef {
+        WorkloadRef {
+            api_version: self.kind.api().api_version(),
+            kind: self.kind.api().name.to_owned(),
+            namespace: namespace.to_owned(),
+            name: self.name.clone(),
+            uid: uid.to_owned(),
+        }
+    }
+
+    /// `Secret shop/db`
+    pub fn in_namespace(&self, namespace: &str) -> String {
+        self.reference(namespace, "").to_string()
     }
 }
 

@@ -17,7 +17,7 @@ spec:
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:
-          description: When each key of a Secret or ConfigMap last changed. It holds no value.
+          description: When each key of a Secret or ConfigMap has changed. It holds no value.
           type: object
           required: [spec]
           properties:
@@ -36,6 +36,7 @@ spec:
                 keyId: {type: string, description: Tells which key made the fingerprints.}
                 firstSeen: {type: string, format: date-time, description: When the record began.}
                 lastSeen: {type: string, format: date-time, description: When the monitor first saw that resourceVersion.}
+                lastLook: {type: string, format: date-time, description: No write that the record lacks came before this time. The default is lastSeen.}
                 keys:
                   type: object
                   additionalProperties:
@@ -45,7 +46,22 @@ spec:
                       fingerprint: {type: string, description: An HMAC of the value. A key that was removed has none.}
                       changed: {type: string, format: date-time, description: 'When it was last added, changed or removed.'}
                       basis: {type: string, enum: [created, estimated, observed], description: Where that time comes from.}
-                earlierRemoval: {type: string, format: date-time, description: When a key may have been removed before the record began.}
+                      from: {type: string, format: date-time, description: The earliest that it may have got its present value.}
+                      fromVersion: {type: string, description: The resourceVersion of that write.}
+                      earlier:
+                        description: 'What it may have been before, oldest first. With none, nothing is known of that time.'
+                        type: array
+                        items:
+                          type: object
+                          required: [value, until, basis]
+                          properties:
+                            value: {type: string, description: 'A fingerprint, noKey, noSource or unknown.'}
+                            from: {type: string, format: date-time, description: The earliest that it may have begun.}
+                            fromVersion: {type: string, description: The resourceVersion of the write that began it.}
+                            until: {type: string, format: date-time, description: The latest that it may have ended.}
+                            untilVersion: {type: string, description: The source's resourceVersion once it was over.}
+                            basis: {type: string, enum: [created, estimated, observed], description: Where until comes from.}
+                earlierRemoval: {type: string, format: date-time, description: Until then the source may have had keys that the record does not list.}
                 deleted: {type: string, format: date-time, description: Set while the source does not exist.}
                 absence:
                   description: Covers the time when the source had been deleted and not yet created again.
@@ -54,5 +70,17 @@ spec:
                   properties:
                     from: {type: string, format: date-time}
                     until: {type: string, format: date-time}
+                    resourceVersion: {type: string, description: That of the deletion.}
                 unneededSince: {type: string, format: date-time, description: Set while no pod names the source.}
+                ties:
+                  description: 'Which came first where times cannot tell, by a write''s resourceVersion and then by a pod''s uid.'
+                  type: object
+                  additionalProperties:
+                    type: object
+                    additionalProperties:
+                      type: object
+                      required: [createdAfter]
+                      properties:
+                        createdAfter: {type: boolean, description: The pod was created after the write.}
+                        runningSince: {type: string, format: date-time, description: 'Its containers all ran before the write, and the last of them started then.'}
 {{- end }}

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::setting::{
-    AFTER, BEFORE, CREATED, WRITTEN, db, entry, metadata, parse, pod_json, reader, running, time,
+    AFTER, BEFORE, CREATED, WRITTEN, asking, db, entry, lines, metadata, parse, pod_json, reader,
+    running, time,
 };
 use crate::history::stale::estimate::Estimate;
-use crate::history::stale::{Owners, Rotation, StaleWorkload};
 use crate::workload::sources::{SourceKind, SourceMetadata};
 
 const SOURCE_VERSION: u64 = 50;
@@ -32,17 +32,20 @@ fn last_updated(mut pod: Value, version: u64, time: &str) -> Value {
 
 /// The first line of `stale secret/db`, and its remarks.
 fn judge(managed_fields: &Value, pods: &[Value]) -> (Value, Vec<String>) {
-    let (mut change, pods) = (Rotation::new(vec![db()], None), parse(pods));
+    let mut evidence = asking(vec![db()], None);
     let source = SourceMetadata {
         version: Some(SOURCE_VERSION),
         ..metadata(CREATED, managed_fields.clone())
     };
-    change.add_source("shop", db(), source);
-    change.compare_versions(SourceKind::Secret, &pods);
-    assert_eq!(change.gaps(&pods).len(), 0, "{managed_fields}");
-    let owners = Owners::default();
-    let lines = json!(StaleWorkload::find_all(&change, &pods, &owners));
-    (lines[0].clone(), change.blind_spots(&pods))
+    evidence.add_source("shop", db(), source);
+    evidence.shared_versions.push(SourceKind::Secret);
+    let line = lines(&mut evidence, pods, &[])[0].clone();
+    let pods = parse(pods);
+    assert!(
+        pods.iter().all(|pod| evidence.gaps_in(pod).is_empty()),
+        "{managed_fields}"
+    );
+    (line, evidence.blind_spots(&Vec::from_iter(&pods), false))
 }
 
 #[test]

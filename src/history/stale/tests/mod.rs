@@ -3,3 +3,5 @@ mod old_copy;
 mod reads;
 mod records;
 mod setting;
+mod spans;
+mod ties;

@@ -3,11 +3,13 @@
 use serde_json::{Value, json};
 
 use super::setting::{db, time};
-use crate::history::stale::{OldCopies, Pasts, TemplateSources};
+use crate::history::Index;
+use crate::history::stale::old_copy::OldCopies;
 use crate::history::tests::scene::{
     DAEMON_SET, DEPLOYMENT, ROLLOUT, STATEFUL_SET, Scene, at, plain, restarted,
 };
-use crate::workload::{Object, Summary};
+use crate::workload::Object;
+use crate::workload::markers::Markers;
 
 fn reading(mut template: Value) -> Value {
     template["spec"]["containers"][0]["envFrom"] = json!([{"secretRef": {"name": "db"}}]);
@@ -20,20 +22,18 @@ fn available_since(scene: Scene, hour: u8) -> Scene {
 }
 
 fn verdict(scene: &Scene) -> &'static str {
-    let (mut pasts, mut pods) = (Pasts::default(), Vec::new());
-    for (summary, json) in scene.summaries().into_iter().zip(scene.objects()) {
+    let mut summaries = scene.summaries();
+    for (summary, json) in summaries.iter_mut().zip(scene.objects()) {
         let json = json.to_string();
-        match summary {
-            Summary::Workload(workload) => pasts.add_workload(*workload),
-            Summary::Revision(revision) => {
-                let template = TemplateSources::of(&Object::parse(&json).unwrap());
-                pasts.add_template(*revision, template.unwrap());
-            }
-            Summary::Pod(pod) => pods.push(pod),
-        }
+        summary.add_template_details(&Object::parse(&json).unwrap(), &Markers::default());
     }
-    let pods = Vec::from_iter(pods.iter().map(|pod| &**pod));
-    match OldCopies::find(&db(), time(&at(5)), &pods, &pasts) {
+    let pods = scene.with_history(|history| Vec::from_iter(history.pods.iter().copied().cloned()));
+    match OldCopies::find(
+        &db(),
+        time(&at(5)),
+        &Vec::from_iter(&pods),
+        &Index::of(&summaries),
+    ) {
         found if found.is_empty() => "clear",
         found if found.nodes.is_empty() => "undecided",
         _ => "old copy",

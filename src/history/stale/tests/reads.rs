@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::setting::{
-    AFTER, BEFORE, CREATED, WRITTEN, db, entry, first_line, from_db, lines, metadata, parse,
-    pod_json, reader, rotation, running, time,
+    AFTER, BEFORE, CREATED, WRITTEN, asking, db, entry, first_line, from_db, lines, metadata,
+    parse, pod_json, reader, rotation, running,
 };
-use crate::history::stale::{Owner, Owners, Rotation};
-use crate::workload::{Object, WorkloadRef};
+use crate::history::{Index, Ownership};
+use crate::workload::{Object, Owner, Summary, WorkloadRef};
 
 #[test]
 fn every_way_to_read_a_source_is_followed() {
@@ -42,10 +42,10 @@ fn every_way_to_read_a_source_is_followed() {
             running(BEFORE),
             volume.clone(),
         );
-        let named = first_line(&rotation(vec![db()]), pod.clone());
+        let named = first_line(rotation(vec![db()]), pod.clone());
         assert_eq!(named["via"], via, "{pod}");
         assert_eq!(named["severity"] == "problem", !via.is_null(), "{pod}");
-        let swept = first_line(&rotation(Vec::new()), pod.clone());
+        let swept = first_line(rotation(Vec::new()), pod.clone());
         assert_eq!(swept["severity"], in_a_sweep, "{pod}");
     }
 }
@@ -71,9 +71,9 @@ fn each_container_is_judged_by_its_own_start() {
         ("ephemeralContainers", &plain, running(BEFORE), json!("env")),
     ] {
         let pod = pod_json(list, container.clone(), state, json!({}));
-        let line = first_line(&rotation(vec![db()]), pod.clone());
+        let line = first_line(rotation(vec![db()]), pod.clone());
         assert_eq!(line["via"][0], via, "{pod}");
-        let by_age = first_line(&Rotation::new(Vec::new(), Some(time(WRITTEN))), pod.clone());
+        let by_age = first_line(asking(Vec::new(), Some(WRITTEN)), pod.clone());
         assert_eq!(by_age.is_null(), via.is_null(), "{pod}");
     }
 }
@@ -90,24 +90,24 @@ fn a_pod_with_no_container_status_is_judged_by_its_phase() {
     ] {
         let mut pod = reader(BEFORE);
         pod["status"] = status.clone();
-        let line = first_line(&rotation(vec![db()]), pod);
+        let line = first_line(rotation(vec![db()]), pod);
         assert_eq!(!line.is_null(), is_stale, "{status}");
     }
 }
 
 #[test]
-fn a_whole_volume_is_never_stale_for_a_program_that_reloads_it() {
+fn the_annotation_settles_whether_a_whole_volume_is_stale() {
     let secret = json!({"secret": {"secretName": "db"}});
     let whole = json!({"volumeMounts": [{"name": "files"}]});
     let part = json!({"volumeMounts": [{"name": "files", "subPath": "a"}]});
-    for (annotation, container, has_old_copy, is_stale) in [
-        ("secret/db", &whole, false, false),
-        (" configmap/app, Secret/DB,\n", &whole, false, false),
-        ("configmap/db", &whole, false, true),
-        ("db", &whole, false, true),
-        ("secret/db", &part, false, true),
-        ("secret/db", &from_db(), false, true),
-        ("secret/db", &whole, true, true),
+    for (annotation, container, when_named, in_a_sweep) in [
+        ("secret/db", &whole, None, None),
+        (" configmap/app, Secret/DB,\n", &whole, None, None),
+        ("configmap/db", &whole, Some("problem"), Some("info")),
+        ("db", &whole, Some("problem"), Some("info")),
+        ("None", &whole, Some("problem"), Some("problem")),
+        ("secret/db", &part, Some("problem"), Some("problem")),
+        ("secret/db", &from_db(), Some("problem"), Some("problem")),
     ] {
         let mut pod = pod_json(
             "containers",
@@ -116,45 +116,69 @@ fn a_whole_volume_is_never_stale_for_a_program_that_reloads_it() {
             secret.clone(),
         );
         pod["metadata"]["annotations"] = json!({"rollout-guard.dev/reloads": annotation});
-        let (pods, owners) = (parse(std::slice::from_ref(&pod)), Owners::default());
-        let mut change = rotation(vec![db()]);
-        change.note_reloads(&pods, &owners);
-        if has_old_copy {
-            let known = change.source_mut("shop", &db()).unwrap();
-            known.old_copies.nodes.insert(String::new());
-        }
+        let severities = [vec![db()], Vec::new()]
+            .map(|it| first_line(rotation(it), pod.clone())["severity"].take());
         assert_eq!(
-            !first_line(&change, pod).is_null(),
-            is_stale,
+            json!(severities),
+            json!([when_named, in_a_sweep]),
             "{annotation} {container}"
         );
-        assert_eq!(
-            owners.mistakes_in_reloads(&pods).is_empty(),
-            annotation != "db"
-        );
+        let reloads = parse(&[pod]).remove(0).reloads.unwrap();
+        assert_eq!(reloads.mistakes.is_empty(), annotation != "db");
     }
+}
+
+#[test]
+fn the_annotation_does_not_hold_for_a_kubelets_old_copy() {
+    let whole = json!({"volumeMounts": [{"name": "files"}]});
+    let mut pod = pod_json(
+        "containers",
+        whole,
+        running(BEFORE),
+        json!({"secret": {"secretName": "db"}}),
+    );
+    pod["metadata"]["annotations"] = json!({"rollout-guard.dev/reloads": "secret/db"});
+    let mut evidence = asking(Vec::new(), None);
+    let fields = json!([entry(WRITTEN, "f:data"), entry(WRITTEN, "f:immutable")]);
+    evidence.add_source("shop", db(), metadata(WRITTEN, fields));
+    assert_eq!(first_line(evidence, pod)["severity"], "problem");
 }
 
 #[test]
 fn a_start_in_the_second_of_an_update_is_stale_and_in_that_of_the_creation_is_not() {
     for (created, is_stale) in [(CREATED, true), (WRITTEN, false)] {
-        let mut change = Rotation::new(vec![db()], None);
+        let mut evidence = asking(vec![db()], None);
         let fields = json!([entry(WRITTEN, "f:data")]);
-        change.add_source("shop", db(), metadata(created, fields));
-        assert_eq!(!first_line(&change, reader(WRITTEN)).is_null(), is_stale);
+        evidence.add_source("shop", db(), metadata(created, fields));
+        assert_eq!(!first_line(evidence, reader(WRITTEN)).is_null(), is_stale);
     }
+}
+
+#[test]
+fn a_reader_from_before_the_creation_shows_that_another_need_not_have_waited() {
+    let mut evidence = asking(vec![db()], None);
+    evidence.add_source(
+        "shop",
+        db(),
+        metadata(WRITTEN, json!([entry(WRITTEN, "f:data")])),
+    );
+    let mut earlier = reader(BEFORE);
+    earlier["metadata"]["name"] = json!("earlier");
+    let lines = lines(&mut evidence, &[reader(WRITTEN), earlier], &[]);
+    assert_eq!(lines.as_array().unwrap().len(), 2);
 }
 
 #[test]
 fn what_cannot_be_judged_is_named() {
     let mut optional = reader(BEFORE);
     optional["spec"]["containers"][0]["envFrom"][0]["secretRef"]["optional"] = json!(true);
-    let waiting = pod_json("containers", from_db(), json!({"waiting": {}}), json!({}));
-    let (nothing, mut cleared, mut elsewhere) = Default::default();
-    Rotation::add_source(&mut cleared, "shop", db(), metadata(CREATED, Value::Null));
-    Rotation::add_source(&mut elsewhere, "bank", db(), metadata(CREATED, Value::Null));
-    let given_time = Rotation::new(vec![db()], Some(time(WRITTEN)));
-    for (change, pod, gap) in [
+    let mut waiting = pod_json("containers", from_db(), json!({"waiting": {}}), json!({}));
+    waiting["spec"]["nodeName"] = json!("node");
+    let [nothing, mut cleared, mut elsewhere] = [(); 3].map(|()| asking(Vec::new(), None));
+    cleared.add_source("shop", db(), metadata(CREATED, Value::Null));
+    elsewhere.add_source("bank", db(), metadata(CREATED, Value::Null));
+    let given_time = asking(vec![db()], Some(WRITTEN));
+    for (evidence, pod, gap) in [
         (&nothing, reader(BEFORE), Some("is not found")),
         (&elsewhere, reader(BEFORE), Some("is not found")),
         (&nothing, optional.clone(), None),
@@ -162,9 +186,28 @@ fn what_cannot_be_judged_is_named() {
         (&cleared, optional, Some("give the time with --since")),
         (&given_time, reader(BEFORE), None),
     ] {
-        let gaps = change.gaps(&parse(&[pod]));
+        let gaps = evidence.gaps_in(&parse(&[pod])[0]);
         assert_eq!(gaps.len(), gap.iter().len(), "{gaps:?}");
         assert!(gaps.iter().zip(gap).all(|(it, gap)| it.contains(gap)));
+    }
+}
+
+#[test]
+fn a_given_time_settles_a_suspected_write_and_hides_no_later_one_of_the_data() {
+    let mut with_labels = entry(AFTER, "f:data");
+    with_labels["fieldsV1"]["f:metadata"] = json!({"f:labels": {"f:chart": {}}});
+    for (writer, started, expected) in [
+        (&with_labels, BEFORE, json!("given")),
+        (&with_labels, "2026-03-02T09:30:00Z", Value::Null),
+        (
+            &entry(AFTER, "f:data"),
+            "2026-03-02T09:30:00Z",
+            json!("estimated"),
+        ),
+    ] {
+        let mut evidence = asking(vec![db()], Some(WRITTEN));
+        evidence.add_source("shop", db(), metadata(CREATED, json!([writer])));
+        assert_eq!(first_line(evidence, reader(started))["evidence"], expected);
     }
 }
 
@@ -192,24 +235,36 @@ fn pods_are_grouped_under_the_topmost_owner_that_was_read() {
     let deployment = owner("apps/v1", "Deployment", "deployment");
     let resource = owner("lab.example/v1", "Shop", "resource");
     let pods = [owned("a", BEFORE, &old), owned("b", AFTER, &new)];
-    let (change, mut owners) = (rotation(vec![db()]), Owners::default());
-    for (uid, controller, kind, total) in [
-        ("old", &deployment, "ReplicaSet", 1),
-        ("new", &deployment, "ReplicaSet", 1),
-        ("deployment", &resource, "Deployment", 2),
-        ("resource", &resource, "Shop", 2),
+    let (mut evidence, mut owners) = (rotation(vec![db()]), Vec::new());
+    let ownership = |owners: &[Summary]| match Index::of(owners).ownership(&parse(&pods)[0]) {
+        Ownership::Workload(_, workload) => workload.uid.clone(),
+        other => format!("{other:?}"),
+    };
+    assert_eq!(ownership(&owners), "Unresolved");
+    for (read, controller, kind, total, workload) in [
+        (&old, &deployment, "ReplicaSet", 1, "Unresolved"),
+        (&new, &deployment, "ReplicaSet", 1, "Unresolved"),
+        (&deployment, &resource, "Deployment", 2, "deployment"),
+        (&resource, &resource, "Shop", 2, "deployment"),
     ] {
-        let object = owned(uid, BEFORE, controller).to_string();
-        owners.add(uid, Owner::of(&Object::parse(&object).unwrap()));
-        let line = &lines(&change, &pods, &owners)[0];
+        let mut object = owned("web", BEFORE, controller);
+        object["metadata"]["uid"] = json!(read.uid);
+        let object = object.to_string();
+        let owner = Owner::read(
+            &read.api_version,
+            &read.kind,
+            &Object::parse(&object).unwrap(),
+        );
+        owners.push(Summary::Owner(owner.into()));
+        let line = &lines(&mut evidence, &pods, &owners)[0];
         assert_eq!(line["workload"]["kind"], kind);
         assert_eq!(
             (&line["pods"], &line["total"]),
             (&json!(["a"]), &json!(total))
         );
+        assert_eq!(ownership(&owners), workload);
     }
-    assert_eq!(owners.restartable(&parse(&pods)[0]).unwrap().1, &deployment);
 
     let static_pod = owned("etcd", BEFORE, &owner("v1", "Node", "node"));
-    assert_eq!(first_line(&change, static_pod)["workload"]["kind"], "Pod");
+    assert_eq!(first_line(evidence, static_pod)["workload"]["kind"], "Pod");
 }

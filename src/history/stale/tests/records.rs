@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::setting::*;
-use crate::history::stale::{Rotation, Sighting};
-use crate::workload::Object;
+use crate::history::stale::{Evidence, NamespacePods, Recorder, SourceEvent};
 use crate::workload::sources::{FingerprintKey, SourceRecord, SourceVersion};
+use crate::workload::{Arrival, Object};
 
 const LATER: &str = "2026-03-02T11:00:00Z";
 const LATEST: &str = "2026-03-02T12:00:00Z";
@@ -18,8 +18,15 @@ fn version(uid: &str, created: &str, written: &str, data: Value) -> SourceVersio
     let metadata = json!({"uid": uid, "resourceVersion": written, "creationTimestamp": created, "managedFields": [entry]});
     let secret = json!({"metadata": metadata, "data": data}).to_string();
     FingerprintKey::new(&[7; 32])
-        .read(db(), &secret, time(written))
+        .read(db(), &secret, delivered(written))
         .unwrap()
+}
+
+fn delivered(at: &str) -> Arrival {
+    Arrival {
+        time: time(at),
+        listed: None,
+    }
 }
 
 fn written(at: &str, data: Value) -> SourceVersion {
@@ -30,29 +37,42 @@ fn both(password: &str) -> Value {
     json!({"user": "app", "password": password})
 }
 
-fn with_source(version: Option<&SourceVersion>) -> Rotation {
-    let mut rotation = Rotation::new(vec![db()], None);
+fn with_source(version: Option<&SourceVersion>) -> Evidence {
+    let mut rotation = asking(vec![db()], None);
     if let Some(version) = version {
         rotation.add_source("shop", db(), version.metadata.clone());
     }
     rotation
 }
 
-/// The record after the monitor has looked at this time.
+/// The record after a watch has delivered this version, or the deletion.
 fn look(
     record: Option<&SourceRecord>,
     version: Option<&SourceVersion>,
     now: &str,
     pods: &[Value],
 ) -> Option<SourceRecord> {
-    let (rotation, pods) = (with_source(version), parse(pods));
-    let sighting = Sighting {
-        present: version.zip(rotation.source("shop", &db()).map(|it| &it.estimate)),
-        reads: &Vec::from_iter(pods.iter().flat_map(|pod| &pod.reads)),
-        previous_look: Some(time(now)),
+    let pods = parse(pods);
+    let recorder = Recorder {
+        source: &db(),
+        pods: &NamespacePods::of(&pods),
+        shares_versions: false,
         now: time(now),
     };
-    sighting.next_record(record)
+    let replaced = record.filter(|it| it.deleted.is_none());
+    let version = version.map(|version| SourceVersion {
+        replaces: replaced.map(|it| it.resource_version.clone()),
+        ..version.clone()
+    });
+    let event = match &version {
+        Some(version) => SourceEvent::Written(version.clone().into()),
+        None => SourceEvent::Deleted {
+            last: written(CREATED, both("a")).into(),
+            seen: time(now),
+            resource_version: None,
+        },
+    };
+    recorder.next_record(record.cloned(), &[event], version.as_ref(), time(CREATED))
 }
 
 fn record_of(versions: &[&SourceVersion]) -> SourceRecord {
@@ -61,7 +81,7 @@ fn record_of(versions: &[&SourceVersion]) -> SourceRecord {
         record = look(
             record.as_ref(),
             Some(version),
-            &version.seen.to_string(),
+            &version.arrival.time.to_string(),
             &[reader(BEFORE)],
         );
     }
@@ -70,8 +90,8 @@ fn record_of(versions: &[&SourceVersion]) -> SourceRecord {
 
 fn verdict(record: &SourceRecord, version: Option<&SourceVersion>, pod: Value) -> Value {
     let mut rotation = with_source(version);
-    rotation.add_record("shop", record.clone());
-    let line = first_line(&rotation, pod);
+    rotation.add_record("shop", record.clone().into());
+    let line = first_line(rotation, pod);
     if line.is_null() {
         return line;
     }
@@ -95,7 +115,7 @@ fn at_first_sight_a_record_says_what_the_estimate_says() {
         let version = written(at, both("a"));
         let record = record_of(&[&version]);
         for started in [CREATED, BEFORE, WRITTEN, AFTER] {
-            let estimated = first_line(&with_source(Some(&version)), reader(started));
+            let estimated = first_line(with_source(Some(&version)), reader(started));
             let recorded = verdict(&record, Some(&version), reader(started));
             assert_eq!(recorded[1], estimated["since"], "{at} {started}");
         }
@@ -131,7 +151,7 @@ fn a_change_gets_the_time_when_it_was_seen_whatever_the_metadata_says() {
     let first = written(CREATED, both("a"));
     let mut without_password = written(CREATED, json!({"user": "app"}));
     without_password.metadata.resource_version = "next".to_owned();
-    without_password.seen = time(LATER);
+    without_password.arrival = delivered(LATER);
     let record = record_of(&[&first, &without_password]);
     let stale = json!(["recorded", LATER, ["password"]]);
     assert_eq!(
@@ -170,7 +190,10 @@ fn a_record_that_is_out_of_date_clears_nobody() {
 #[test]
 fn an_optional_source_that_goes_and_comes_back_is_stale_only_for_pods_from_between() {
     let pods = [optional_reader(BEFORE)];
-    let record = record_of(&[&written(CREATED, both("a"))]);
+    let record = SourceRecord {
+        last_look: Some(time(WRITTEN)),
+        ..record_of(&[&written(CREATED, both("a"))])
+    };
     let record = look(Some(&record), None, WRITTEN, &pods).unwrap();
     assert_eq!(
         verdict(&record, None, optional_reader(BEFORE)),
@@ -198,9 +221,12 @@ fn without_managed_fields_only_the_pods_from_before_the_record_are_a_gap() {
     let mut version = written(WRITTEN, both("a"));
     version.metadata.writers.clear();
     let mut rotation = with_source(Some(&version));
-    rotation.add_record("shop", record_of(&[&version]));
-    assert_eq!(rotation.gaps(&parse(&[reader(BEFORE)])).len(), 1);
-    assert_eq!(rotation.gaps(&parse(&[reader(AFTER)])).len(), 0);
+    rotation.add_record("shop", record_of(&[&version]).into());
+    let gaps = parse(&[reader(BEFORE), reader(AFTER)])
+        .iter()
+        .map(|pod| rotation.gaps_in(pod).len())
+        .collect::<Vec<_>>();
+    assert_eq!(gaps, [1, 0]);
 }
 
 #[test]
@@ -217,18 +243,48 @@ fn a_removed_key_stays_only_while_a_container_may_hold_it() {
 }
 
 #[test]
-fn a_record_that_no_pod_needs_is_kept_for_a_week() {
-    let version = written(CREATED, both("a"));
-    let unneeded = look(Some(&record_of(&[&version])), Some(&version), WRITTEN, &[]);
-    let look_at = |now| look(unneeded.as_ref(), Some(&version), now, &[]);
-    assert_eq!(look_at("2026-03-09T08:59:59Z"), unneeded);
-    assert_eq!(look_at("2026-03-09T09:00:00Z"), None);
-}
-
-#[test]
 fn a_stored_record_opens_whole() {
     let stored = include_str!("../../../../tests/released/source-record.json");
     let record = SourceRecord::read(&Object::parse(stored).unwrap()).unwrap();
     let stored: Value = serde_json::from_str(stored).unwrap();
-    assert_eq!(record.to_object(None)["spec"], stored["spec"]);
+    assert_eq!(record.to_object("", None)["spec"], stored["spec"]);
+}
+
+#[test]
+fn a_record_of_format_version_3_keeps_its_meaning_and_its_fingerprints() {
+    let version = written(WRITTEN, both("b"));
+    let key = |name: &str, changed, basis| json!({"fingerprint": version.fingerprints[name], "changed": changed, "basis": basis});
+    let released: SourceRecord = serde_json::from_value(json!({
+        "source": db(), "uid": "first", "resourceVersion": WRITTEN, "keyId": version.key_id,
+        "firstSeen": CREATED, "lastSeen": WRITTEN,
+        "keys": {"user": key("user", CREATED, "created"), "password": key("password", WRITTEN, "observed")},
+        "absence": {"from": LATER, "until": LATER},
+    }))
+    .unwrap();
+    let unchanged = look(Some(&released), Some(&version), LATEST, &[reader(BEFORE)]).unwrap();
+    assert_eq!(unchanged, released);
+
+    let relabelled = written(LATEST, both("b"));
+    let pods = [
+        reader(BEFORE),
+        optional_reader(AFTER),
+        optional_reader(LATER),
+    ];
+    let moved_on = look(Some(&released), Some(&relabelled), LATEST, &pods).unwrap();
+    for (record, version) in [(&released, &version), (&moved_on, &relabelled)] {
+        for (pod, expected) in [
+            (reader(BEFORE), json!(["recorded", WRITTEN, ["password"]])),
+            (reader_of("user", BEFORE), Value::Null),
+            (reader(AFTER), Value::Null),
+            (reader(LATER), Value::Null),
+            (optional_reader(AFTER), Value::Null),
+            (optional_reader(LATER), json!(["recorded", LATER, null])),
+        ] {
+            assert_eq!(
+                verdict(record, Some(version), pod.clone()),
+                expected,
+                "{pod}"
+            );
+        }
+    }
 }

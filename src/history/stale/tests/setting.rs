@@ -3,10 +3,11 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::history::stale::{Owners, Rotation, StaleWorkload};
+use crate::history::Index;
+use crate::history::stale::{Evidence, StaleWorkload};
 use crate::workload::markers::Markers;
 use crate::workload::sources::{Source, SourceMetadata};
-use crate::workload::{Object, Pod};
+use crate::workload::{Object, Pod, Summary};
 
 pub const CREATED: &str = "2026-03-01T00:00:00Z";
 pub const BEFORE: &str = "2026-03-02T08:00:00Z";
@@ -61,17 +62,25 @@ pub fn entry(time: &str, field: &str) -> Value {
     json!({"time": time, "fieldsV1": {field: {}}})
 }
 
-pub fn rotation(sources: Vec<Source>) -> Rotation {
-    let mut change = Rotation::new(sources, None);
+/// Long after everything else.
+pub fn asking(sources: Vec<Source>, since: Option<&str>) -> Evidence {
+    Evidence::new(sources, since.map(time), time("2026-03-03T00:00:00Z"))
+}
+
+pub fn rotation(sources: Vec<Source>) -> Evidence {
+    let mut evidence = asking(sources, None);
     let write = metadata(CREATED, json!([entry(WRITTEN, "f:data")]));
-    change.add_source("shop", db(), write);
-    change
+    evidence.add_source("shop", db(), write);
+    evidence
 }
 
-pub fn lines(change: &Rotation, pods: &[Value], owners: &Owners) -> Value {
-    json!(StaleWorkload::find_all(change, &parse(pods), owners))
+pub fn lines(evidence: &mut Evidence, pods: &[Value], owners: &[Summary]) -> Value {
+    let (pods, index) = (parse(pods), Index::of(owners));
+    let pods = Vec::from_iter(&pods);
+    evidence.examine(&pods, &index);
+    json!(StaleWorkload::find_all(evidence, &pods, &index))
 }
 
-pub fn first_line(change: &Rotation, pod: Value) -> Value {
-    lines(change, &[pod], &Owners::default())[0].clone()
+pub fn first_line(mut evidence: Evidence, pod: Value) -> Value {
+    lines(&mut evidence, &[pod], &[])[0].clone()
 }

@@ -1,23 +1,20 @@
-//! What is kept of each object that a watch brings.
+//! For a process that watches: what to watch, and what to keep of each object.
 
 use std::sync::Arc;
-
-use jiff::Timestamp;
 
 use crate::apply::risk_to_markers;
 use crate::cluster::Query;
 use crate::cluster::events::CORE_API;
 use crate::engine::diagnostics;
 use crate::engine::findings::{self, FindingEvent, RecordedFinding};
-use crate::engine::snapshot::summarize;
+use crate::engine::snapshot::summarize_in_detail;
 use crate::history::Warning;
-use crate::history::stale::{Owner, TemplateSources};
 use crate::workload::api_kind::NODE;
 use crate::workload::markers::{MarkerRisk, Markers};
 use crate::workload::sources::{
     FingerprintKey, SOURCE_RECORD, Source, SourceKind, SourceRecord, SourceVersion,
 };
-use crate::workload::{ApiKind, Object, Summary};
+use crate::workload::{ApiKind, Arrival, FirstSighting, Object, Summary};
 
 /// One sort of object to watch, and what it takes to read one.
 #[derive(Clone)]
@@ -28,13 +25,13 @@ pub enum ObjectReader {
     Warnings,
     Nodes,
     Sources(SourceKind, Arc<FingerprintKey>),
-    Records,
+    Records(Arc<FingerprintKey>),
 }
 
 #[derive(Clone)]
 pub enum WatchedObject {
-    /// A pod has no details.
-    Summary(Arc<Summary>, Option<Box<OwnerDetails>>),
+    /// Only a workload has a risk.
+    Summary(Arc<Summary>, Option<Box<MarkerRisk>>),
     Finding(Box<RecordedFinding>),
     /// With the uid of the object that it is about.
     Warning(String, Box<Warning>),
@@ -42,19 +39,11 @@ pub enum WatchedObject {
         name: String,
         is_ready: bool,
     },
-    Source(Box<SourceVersion>),
+    Source(Arc<SourceVersion>),
     Record(Box<StoredRecord>),
     /// The gap, in words.
     Unreadable(String),
     OfNoInterest,
-}
-
-/// What a command would read of a workload or a revision with a list of its own.
-#[derive(Clone)]
-pub struct OwnerDetails {
-    pub owner: Owner,
-    pub risk: Option<MarkerRisk>,
-    pub template: Option<TemplateSources>,
 }
 
 #[derive(Clone)]
@@ -62,7 +51,17 @@ pub struct StoredRecord {
     pub name: String,
     pub resource_version: String,
     /// None if it is damaged.
-    pub content: Option<SourceRecord>,
+    pub content: Option<Arc<SourceRecord>>,
+    pub seal: Seal,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Seal {
+    /// A monitor with the present key wrote the record, and nobody has edited it.
+    Intact,
+    /// As on a record of format version 3.
+    Missing,
+    Broken,
 }
 
 impl ObjectReader {
@@ -74,17 +73,25 @@ impl ObjectReader {
             Self::Warnings => diagnostics::warnings_query(&CORE_API, namespace),
             Self::Nodes => Query::all(NODE, None),
             Self::Sources(kind, _) => Query::all(kind.api(), namespace),
-            Self::Records => Query::all(SOURCE_RECORD, namespace),
+            Self::Records(_) => Query::all(SOURCE_RECORD, namespace),
         }
     }
 
-    pub fn read(&self, json: &str, now: Timestamp) -> WatchedObject {
+    /// `previous` is what was kept of the same name before.
+    pub fn read(
+        &self,
+        json: &str,
+        arrival: Arrival,
+        previous: Option<&WatchedObject>,
+    ) -> WatchedObject {
         let Ok(object) = Object::parse(json) else {
             let kind = self.query(None).kind;
             return WatchedObject::Unreadable(format!("cannot read the metadata of a {kind}"));
         };
         match self {
-            Self::Summaries(kind, markers) => read_summary(*kind, &object, markers),
+            Self::Summaries(kind, markers) => {
+                read_summary(*kind, &object, markers, arrival, previous)
+            }
             Self::Findings => match FindingEvent::read(json) {
                 Ok(Some(event)) => WatchedObject::Finding(event.record.into()),
                 Ok(None) => WatchedObject::OfNoInterest,
@@ -104,43 +111,68 @@ impl ObjectReader {
                     kind: *kind,
                     name: name.to_owned(),
                 };
-                match key.read(source, json, now) {
-                    Some(version) => WatchedObject::Source(version.into()),
+                match key.read(source, json, arrival) {
+                    Some(mut version) => {
+                        if let Some(WatchedObject::Source(previous)) = previous {
+                            version.replaces = Some(previous.metadata.resource_version.clone());
+                        }
+                        WatchedObject::Source(version.into())
+                    }
                     None => WatchedObject::Unreadable(format!(
                         "cannot read {} {namespace}/{name}",
                         kind.api()
                     )),
                 }
             }
-            Self::Records => WatchedObject::Record(Box::new(StoredRecord {
-                name: object.name().to_owned(),
-                resource_version: object.resource_version().to_owned(),
-                content: SourceRecord::read(&object),
-            })),
+            Self::Records(key) => WatchedObject::Record(read_record(&object, key).into()),
         }
     }
 }
 
-fn read_summary(kind: ApiKind, object: &Object, markers: &Markers) -> WatchedObject {
-    let summary = match summarize(kind, object, markers) {
+fn read_record(object: &Object, key: &FingerprintKey) -> StoredRecord {
+    let content = SourceRecord::read(object);
+    let seal = match (SourceRecord::seal_on(object), &content) {
+        (None, _) => Seal::Missing,
+        (Some(seal), Some(content)) if seal == key.seal(content) => Seal::Intact,
+        (Some(_), _) => Seal::Broken,
+    };
+    StoredRecord {
+        name: object.name().to_owned(),
+        resource_version: object.resource_version().to_owned(),
+        content: content.map(Arc::new),
+        seal,
+    }
+}
+
+fn read_summary(
+    kind: ApiKind,
+    object: &Object,
+    markers: &Markers,
+    arrival: Arrival,
+    previous: Option<&WatchedObject>,
+) -> WatchedObject {
+    let mut summary = match summarize_in_detail(kind, object, markers) {
         Ok(summary) => summary,
         Err(error) => return WatchedObject::Unreadable(error.to_string()),
     };
-    let (risk, template) = match &*summary {
-        Summary::Pod(_) => return WatchedObject::Summary(summary, None),
-        Summary::Workload(_) => (
-            risk_to_markers(kind.group, kind.name, object, markers),
-            None,
-        ),
-        Summary::Revision(revision) if revision.made_by.is_some() => {
-            (None, TemplateSources::of(object).ok())
+    let mut risk = None;
+    match Arc::make_mut(&mut summary) {
+        Summary::Workload(_) => risk = risk_to_markers(kind.group, kind.name, object, markers),
+        Summary::Pod(pod) => {
+            pod.first_sighting = match previous {
+                Some(WatchedObject::Summary(previous, _))
+                    if let Summary::Pod(previous) = &**previous
+                        && previous.id == pod.id =>
+                {
+                    previous.first_sighting
+                }
+                Some(WatchedObject::Unreadable(_)) => None,
+                _ => pod
+                    .version
+                    .map(|version| FirstSighting { version, arrival }),
+            };
         }
-        Summary::Revision(_) => (None, None),
-    };
-    let details = OwnerDetails {
-        owner: Owner::of(object),
-        risk,
-        template,
-    };
-    WatchedObject::Summary(summary, Some(details.into()))
+        Summary::Revision(_) | Summary::Owner(_) => {}
+    }
+    WatchedObject::Summary(summary, risk.map(Box::new))
 }

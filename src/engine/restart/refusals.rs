@@ -1,0 +1,73 @@
+//! The results for what a survey has found, and no restart can mend.
+
+use std::collections::BTreeMap;
+
+use crate::engine::survey::Survey;
+use crate::engine::workload_result::WorkloadResult;
+use crate::history::stale::StaleWorkload;
+use crate::history::{Ending, Index, Ownership};
+use crate::workload::text::some_names;
+use crate::workload::{Pod, WorkloadRef, kinds};
+
+/// Of an owner of stale pods that nothing here can restart.
+pub(super) fn out_of_reach(owner: &WorkloadRef, pods: Vec<String>) -> WorkloadResult {
+    let why = match owner.kind.as_str() {
+        "Pod" => "No controller would recreate this pod, so replace it yourself.".to_owned(),
+        "Job" | "CronJob" => {
+            "A Job would lose its work, so let it end or delete it yourself.".to_owned()
+        }
+        _ => format!(
+            "No {} that you may list owns its pods, so replace them yourself.",
+            kinds::in_words()
+        ),
+    };
+    let message = format!("{why} Still stale: {}.", some_names(&pods));
+    WorkloadResult {
+        pods,
+        ..WorkloadResult::new(owner, Ending::Refused, message)
+    }
+}
+
+/// Whether its replacement would get the very value that is to go.
+pub(super) fn would_get_the_old_value(survey: &Survey, pod: &Pod) -> bool {
+    let causes = survey.evidence.causes(pod);
+    causes
+        .iter()
+        .any(|it| it.reason.is_about_the_present_value())
+}
+
+/// Of the sources that still have the old value, and of the workloads of these pods, which would get it again.
+pub(super) fn for_the_old_value<'a>(
+    survey: &Survey,
+    pods: &[&'a Pod],
+    index: &Index<'a>,
+) -> Vec<WorkloadResult> {
+    let mut lines = survey.lines();
+    lines.retain(StaleWorkload::is_about_the_present_value);
+    let refusal = |workload, line: &StaleWorkload| WorkloadResult {
+        hint: line.fix(None),
+        ..WorkloadResult::new(workload, Ending::Refused, line.message.clone())
+    };
+    let mut refusals = BTreeMap::new();
+    for line in lines.iter().filter(|line| line.pods.is_empty()) {
+        refusals.insert(&line.workload, refusal(&line.workload, line));
+    }
+    for pod in pods {
+        let topmost = index.topmost_owner(pod);
+        let workload = match index.ownership(pod) {
+            Ownership::Workload(_, workload) => workload,
+            Ownership::Other | Ownership::Unresolved => topmost,
+        };
+        let is_its_line =
+            |line: &&StaleWorkload| line.workload == *topmost && line.pods.contains(pod.name());
+        if let Some(line) = lines.iter().find(is_its_line) {
+            let result = refusals.entry(workload).or_insert_with(|| {
+                let mut result = refusal(workload, line);
+                result.add_sentence("A new pod would get the old value too.");
+                result
+            });
+            result.pods.push(pod.name().to_owned());
+        }
+    }
+    refusals.into_values().collect()
+}

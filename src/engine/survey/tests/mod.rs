@@ -1,0 +1,4 @@
+mod model_cluster;
+mod model_monitor;
+mod properties;
+mod stored_records;
