@@ -3,6 +3,7 @@
 //! It writes straight to etcd, since 85,000 calls to the API server would take minutes. What it writes are copies of
 //! objects as the API server has stored them: in protobuf, with their defaults and managedFields.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -55,6 +56,19 @@ pub fn start(workloads: usize, secret_bytes: usize) -> Cluster {
         cluster.api.fetch(&last_pod).code == 200
     });
     cluster
+}
+
+/// Secrets with these numbers, which must be past those of the workloads' own.
+pub fn add_unread_secrets(cluster: &Cluster, numbers: Range<usize>, bytes: usize) {
+    // The sample takes the name of the first Secret for a moment.
+    let first = format!("/api/v1/namespaces/default/secrets/{SECRET}");
+    cluster.api.send("DELETE", &first, &json!({})).ok();
+    let sample = [make_secret(cluster, bytes)];
+    let readers = [0]
+        .into_iter()
+        .chain(numbers)
+        .map(|it| it * WORKLOADS_PER_SECRET);
+    copy(cluster, &sample, &Vec::from_iter(readers));
 }
 
 /// Writes the samples once for each of these workloads.

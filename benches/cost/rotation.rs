@@ -7,7 +7,11 @@ use crate::command::{self, Cost};
 use crate::harness::{Cluster, next_second};
 use crate::rotated_cluster::{self, ROTATED_EVERY, WORKLOADS_PER_SECRET};
 
-pub const PARTS: &[crate::Part] = &[("stale", stale), ("restart", restart)];
+pub const PARTS: &[crate::Part] = &[
+    ("stale", stale),
+    ("old-value", old_value),
+    ("restart", restart),
+];
 
 const WORKLOADS: usize = 10_000;
 const ROUNDS: usize = 5;
@@ -65,6 +69,29 @@ fn stale() {
         "ten times the workloads take {:.1} times as long",
         seconds[1] / seconds[0]
     );
+}
+
+fn old_value() {
+    const SECRETS: usize = 10_000;
+    const SECRET_BYTES: usize = 10 << 10;
+    let cluster = rotated_cluster::start(WORKLOADS, SECRET_BYTES);
+    rotated_cluster::add_unread_secrets(
+        &cluster,
+        WORKLOADS / WORKLOADS_PER_SECRET..SECRETS,
+        SECRET_BYTES,
+    );
+    cluster.file("old", "first-value-7f3a");
+    cluster
+        .sh("kubectl create secret generic the-copy --from-file=url=old")
+        .ok();
+    let command = "rollout-guard stale -A --old-value old";
+    cluster
+        .sh(command)
+        .exits(1)
+        .says(&["Secret default/the-copy"]);
+    let cost = Cost::of(&[(); 3].map(|()| measure(&cluster, command, 1)));
+    println!("{WORKLOADS} workloads, {SECRETS} Secrets of 10 KiB: {cost}");
+    println!("  peak MiB: {}", against(150.0, cost.peak_mib));
 }
 
 fn restart() {

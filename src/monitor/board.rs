@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::problem::Problem;
+use super::problem::{Problem, Topic};
 use crate::workload::text::printable;
 
 /// Past this many, a problem has no series and no Event, and counts as a gap.
@@ -75,8 +75,11 @@ impl Board {
 
     pub fn problems(&self) -> Vec<Arc<Problem>> {
         let posts = self.0.lock();
-        let all = posts.problems.values().flatten();
-        all.take(MAX_PROBLEMS).cloned().collect()
+        let mut all = Vec::from_iter(posts.problems.values().flatten().cloned());
+        // A new root certificate is in a volume of every pod, and must not crowd out what is certain.
+        all.sort_by_key(|problem| matches!(problem.id.topic, Topic::MaybeStalePods(_)));
+        all.truncate(MAX_PROBLEMS);
+        all
     }
 
     pub fn gaps(&self) -> Vec<String> {

@@ -52,6 +52,7 @@ struct NamespaceMemory {
     /// When each of `scan`'s problems first showed.
     suspected: HashMap<ProblemId, Instant>,
     has_unconfirmed_problems: bool,
+    has_been_swept: bool,
     records: Records,
 }
 
@@ -121,7 +122,8 @@ impl Judge {
             };
             memory.sweep(&sweeper, &contents, context);
         }
-        if contents.objects.is_empty() && memory.records.is_empty() {
+        let has_results_to_withdraw = memory.has_been_swept && !coverage.can_sweep;
+        if contents.objects.is_empty() && !has_results_to_withdraw {
             self.namespaces.remove(&namespace);
         } else if memory.has_unconfirmed_problems {
             context.schedule.judge_in(namespace, CONFIRM_AFTER);
@@ -174,6 +176,7 @@ impl NamespaceMemory {
             contents.objects.iter().map(|it| &it.value),
         );
         let sweep = sweeper.sweep(objects, &contents.deliveries, &mut self.records);
+        self.has_been_swept = true;
         let part = Part::Sweep(namespace.to_owned());
         let problems = sweep.stale.into_iter().map(Problem::from).collect();
         context.board.post_gaps(part.clone(), sweep.gaps);

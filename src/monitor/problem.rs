@@ -8,7 +8,7 @@ use crate::workload::WorkloadRef;
 use crate::workload::sources::{Source, SourceKind};
 
 /// A good release changes the template a moment after the source, and then needs time to replace the pods.
-const TIME_TO_BEGIN_A_ROLLOUT: SignedDuration = SignedDuration::from_secs(5);
+const TIME_TO_BEGIN_A_ROLLOUT: SignedDuration = SignedDuration::from_secs(2);
 const TIME_FOR_A_ROLLOUT: SignedDuration = SignedDuration::from_mins(10);
 
 #[derive(Clone)]
@@ -69,9 +69,10 @@ impl From<StalePods> for Problem {
     fn from(stale: StalePods) -> Self {
         let is_worth_an_event =
             stale.severity == Severity::Problem || stale.source.kind == SourceKind::Secret;
+        let too_late_for_a_good_release = stale.since + TIME_TO_BEGIN_A_ROLLOUT;
         let event_due = match stale.rollout_began {
-            Some(began) => began + TIME_FOR_A_ROLLOUT,
-            None => stale.since + TIME_TO_BEGIN_A_ROLLOUT,
+            Some(began) if began < too_late_for_a_good_release => began + TIME_FOR_A_ROLLOUT,
+            _ => too_late_for_a_good_release,
         };
         Self {
             id: ProblemId {

@@ -16,7 +16,11 @@ use harness::{Guard, ROOT, assert_contains, case, run};
 const REPAIRS: usize = 20;
 
 /// A monitor needs a cluster, so its series are written out. The cluster tests hold it to these names and labels.
-const MONITOR_SERIES: [(&str, usize); 3] = [
+const MONITOR_SERIES: [(&str, usize); 4] = [
+    (
+        r#"rollout_guard_maybe_stale_pods{source="secret/tls",workload_namespace="bank",workload_kind="Deployment",workload="web"}"#,
+        2,
+    ),
     (
         r#"rollout_guard_stale_pods{source="secret/db",workload_namespace="bank",workload_kind="Deployment",workload="web"}"#,
         3,
@@ -111,6 +115,10 @@ fn expectation(title: &str, query: &str) -> (String, Value) {
         "Stale pods" => json!([sample(
             r#"source="secret/db",workload_namespace="bank",workload_kind="Deployment",workload="web""#,
             3
+        )]),
+        "Pods that may be stale" => json!([sample(
+            r#"source="secret/tls",workload_namespace="bank",workload_kind="Deployment",workload="web""#,
+            2
         )]),
         "Problems" => json!([sample(
             r#"check="restart-reverted",workload_namespace="shop",workload_kind="Deployment",workload="web""#,

@@ -26,6 +26,21 @@ tests:
               description: Run `rollout-guard stale secret/db -n shop`, which prints the fix.
       - {alertname: RolloutGuardPodsStale, eval_time: 47m, exp_alerts: []}
 
+  - name: pods that may be stale fire for a Secret, and not for a ConfigMap
+    interval: 1m
+    input_series:
+      - {series: 'rollout_guard_maybe_stale_pods{workload_namespace="shop",workload_kind="Deployment",workload="web",source="secret/tls"}', values: 2x40}
+      - {series: 'rollout_guard_maybe_stale_pods{workload_namespace="shop",workload_kind="Deployment",workload="web",source="configmap/app"}', values: 2x40}
+    alert_rule_test:
+      - {alertname: RolloutGuardPodsMayBeStale, eval_time: 29m, exp_alerts: []}
+      - alertname: RolloutGuardPodsMayBeStale
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, workload_namespace: shop, source: secret/tls}
+            exp_annotations:
+              summary: Pods in the namespace shop may not have read the files of secret/tls again.
+              description: Run `rollout-guard stale -n shop`, which says how to settle it.
+
   - name: a problem that lasts fires
     interval: 1m
     input_series:

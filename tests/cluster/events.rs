@@ -315,14 +315,8 @@ fn the_built_in_roles_read_events_and_so_does_an_account_with_only_the_newer_api
 #[test]
 #[ignore = "needs a control plane"]
 fn the_audit_log_names_a_writer_that_left_no_other_trace() {
-    let policy = tempfile::NamedTempFile::new().unwrap();
     let rule = json!({"level": "RequestResponse", "verbs": ["create", "update"]});
-    let content = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]});
-    std::fs::write(&policy, content.to_string()).unwrap();
-    let cluster = Cluster::without_controllers(&format!(
-        "--audit-log-path audit.log --audit-policy-file {}",
-        policy.path().display()
-    ));
+    let cluster = Cluster::with_audit_log(rule);
     let guard = guarded(&cluster);
     let bot = cluster.controller("pipeline", "deploy-bot/2.1 (linux)");
     for (mode, action) in [

@@ -79,6 +79,17 @@ impl Cluster {
         cluster
     }
 
+    /// With no controllers. The API server writes what this rule picks to `audit.log`.
+    pub fn with_audit_log(rule: Value) -> Self {
+        let policy = tempfile::NamedTempFile::new().unwrap();
+        let content = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]});
+        std::fs::write(&policy, content.to_string()).unwrap();
+        Self::without_controllers(&format!(
+            "--audit-log-path audit.log --audit-policy-file {}",
+            policy.path().display()
+        ))
+    }
+
     /// `extra` are more flags for the API server.
     pub fn without_controllers(extra: &str) -> Self {
         let dir = TempDir::new().unwrap();

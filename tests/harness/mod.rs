@@ -13,6 +13,7 @@ mod monitor;
 mod nodes;
 mod process;
 mod proxy;
+mod traces;
 mod workload;
 
 use std::time::{Duration, Instant};
@@ -28,6 +29,7 @@ pub use install::{Install, NAMESPACE, helm_template};
 pub use monitor::{Monitor, MonitorPort};
 pub use process::{Process, Ran, by_workload, free_port, run};
 pub use proxy::Proxy;
+pub use traces::assert_no_trace_of;
 pub use workload::{KINDS, OPERATOR, RESTARTED_AT, Workload};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");

@@ -1,8 +1,9 @@
-//! A TCP proxy. It plays a Service in front of replicas, or a network that is slow or drops connections.
+//! A TCP proxy. It plays a Service in front of replicas, or a network that is slow, falls silent or drops connections.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -11,9 +12,13 @@ use parking_lot::Mutex;
 #[derive(Default)]
 struct State {
     backends: Vec<u16>,
+    silence: Arc<Silence>,
     /// Each caller, its backend, and the thread that ends when the caller has closed.
     open: Vec<(TcpStream, TcpStream, JoinHandle<()>)>,
 }
+
+/// A connection that carries this many bytes to its caller passes nothing on from then on. 0 for none.
+type Silence = AtomicUsize;
 
 pub struct Proxy {
     pub port: u16,
@@ -44,8 +49,8 @@ impl Proxy {
                 else {
                     continue;
                 };
-                let sending = pipe(&caller, &backend, round_trip / 2);
-                pipe(&backend, &caller, round_trip / 2);
+                let sending = pipe(&caller, &backend, round_trip / 2, Arc::default());
+                pipe(&backend, &caller, round_trip / 2, state.silence.clone());
                 state.open.push((caller, backend, sending));
             }
         });
@@ -55,6 +60,11 @@ impl Proxy {
     /// New connections go to these ports in turn. As with a Service, open ones stay where they are.
     pub fn route_to(&self, backends: &[u16]) {
         self.state.lock().backends = backends.to_vec();
+    }
+
+    /// From now on, a connection that brings its caller this many bytes stays open and brings no more.
+    pub fn fall_silent_after(&self, bytes: Option<usize>) {
+        self.state.lock().silence.store(bytes.unwrap_or(0), Relaxed);
     }
 
     pub fn drop_connections(&self) {
@@ -73,17 +83,40 @@ impl Proxy {
     }
 }
 
-fn pipe(from: &TcpStream, to: &TcpStream, delay: Duration) -> JoinHandle<()> {
+fn pipe(
+    from: &TcpStream,
+    to: &TcpStream,
+    delay: Duration,
+    silence: Arc<Silence>,
+) -> JoinHandle<()> {
     let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
     _ = to.set_nodelay(true);
     std::thread::spawn(move || {
         if delay.is_zero() {
-            _ = std::io::copy(&mut from, &mut to);
+            if !copy_until_silenced(&mut from, &mut to, &silence) {
+                return;
+            }
         } else {
             copy_late(&mut from, &mut to, delay);
         }
         _ = to.shutdown(Shutdown::Write);
     })
+}
+
+/// False if the connection has fallen silent, and so must stay open.
+fn copy_until_silenced(from: &mut TcpStream, to: &mut TcpStream, silence: &Silence) -> bool {
+    let (mut buffer, mut carried) = ([0; 16384], 0);
+    while let Ok(length @ 1..) = from.read(&mut buffer) {
+        let limit = silence.load(Relaxed);
+        carried = if limit == 0 { 0 } else { carried + length };
+        if carried > limit {
+            return false;
+        }
+        if to.write_all(&buffer[..length]).is_err() {
+            break;
+        }
+    }
+    true
 }
 
 fn copy_late(from: &mut TcpStream, to: &mut TcpStream, delay: Duration) {

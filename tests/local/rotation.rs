@@ -33,3 +33,45 @@ fn bad_arguments_name_their_cause() {
         run_with(&[], arguments).exits(2).says(&[cause]);
     }
 }
+
+#[test]
+fn an_old_value_that_cannot_be_used_is_refused_and_never_repeated() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).display().to_string();
+    std::fs::write(path("short"), "1234567\r\n").unwrap();
+    std::fs::write(path("good"), "first-value").unwrap();
+    for (flags, cause) in [
+        (
+            format!("--old-value {}", path("short")),
+            "fewer than 8 bytes",
+        ),
+        ("--old-value /dev/zero".to_owned(), "more than 1 MiB"),
+        (
+            "--old-value first-value".to_owned(),
+            "Give a file that holds the value",
+        ),
+        (
+            "--old-value --first-value".to_owned(),
+            "Give a file that holds the value",
+        ),
+        (
+            format!("--old-value {0} --receipt {0}", path("good")),
+            "would overwrite",
+        ),
+        ("--receipt -".to_owned(), "needs a file"),
+    ] {
+        for command in ["stale", "restart secret/db"] {
+            let ran = run_with(&[], &format!("{command} {flags}"))
+                .exits(2)
+                .says(&[cause]);
+            assert!(!ran.text().contains("first-value") && !ran.text().contains("1234567"));
+        }
+    }
+    assert_eq!(
+        std::fs::read_to_string(path("good")).unwrap(),
+        "first-value"
+    );
+    run_with(&[], "restart -f - --old-value -")
+        .exits(2)
+        .says(&["both read standard input"]);
+}

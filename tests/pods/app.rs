@@ -61,36 +61,56 @@ impl RealCluster {
 
     /// Two pods that read the password into a variable, unless the merge patch says otherwise.
     pub fn deploy(&self, kind: &'static str, name: &str, patch: Value) -> App<'_> {
-        let labels = json!({"app": name});
-        let pod = json!({"containers": [container(json!({"env": [password_from("db")]}))]});
-        let mut manifest = json!({
-            "apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name, "namespace": "shop", "labels": labels},
-            "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
-        });
-        if kind != "DaemonSet" {
-            manifest["spec"]["replicas"] = json!(2);
-        }
-        json_patch::merge(&mut manifest, &patch);
-        self.apply(&manifest);
+        let pods = patch["spec"]["replicas"].as_u64().unwrap_or(2) as usize;
+        let app = self.app(kind, name, pods);
+        self.apply(&app.manifest(patch));
+        app
+    }
+
+    /// One that something else deploys.
+    pub fn app(&self, kind: &'static str, name: &str, pods: usize) -> App<'_> {
         App {
             cluster: self,
             kind,
             name: name.to_owned(),
-            pods: manifest["spec"]["replicas"].as_u64().unwrap_or(2) as usize,
+            pods,
         }
     }
 }
 
 impl App<'_> {
+    pub fn manifest(&self, patch: Value) -> Value {
+        let labels = json!({"app": self.name});
+        let pod = json!({"containers": [container(json!({"env": [password_from("db")]}))]});
+        let mut manifest = json!({
+            "apiVersion": "apps/v1", "kind": self.kind, "metadata": {"name": self.name, "namespace": "shop", "labels": labels},
+            "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
+        });
+        if self.kind != "DaemonSet" {
+            manifest["spec"]["replicas"] = json!(self.pods);
+        }
+        json_patch::merge(&mut manifest, &patch);
+        manifest
+    }
+
+    fn path(&self) -> String {
+        let (resource, name) = (self.kind.to_lowercase(), &self.name);
+        format!("/apis/apps/v1/namespaces/shop/{resource}s/{name}")
+    }
+
+    pub fn scale(&mut self, pods: usize) {
+        self.pods = pods;
+        let patch = json!({"spec": {"replicas": pods}});
+        self.cluster.api.send("PATCH", &self.path(), &patch).ok();
+    }
+
     /// As kubectl takes it.
     pub fn target(&self) -> String {
         format!("{}/{} -n shop", self.kind.to_lowercase(), self.name)
     }
 
     pub fn generation(&self) -> Value {
-        let (resource, name) = (self.kind.to_lowercase(), &self.name);
-        let path = format!("/apis/apps/v1/namespaces/shop/{resource}s/{name}");
-        self.cluster.api.get(&path)["metadata"]["generation"].take()
+        self.cluster.api.get(&self.path())["metadata"]["generation"].take()
     }
 
     /// Those that have not ended. A terminating pod may still run.
@@ -133,14 +153,23 @@ impl App<'_> {
         self.uids()
     }
 
+    fn held_by(&self, pod: &Value) -> String {
+        let name = pod["metadata"]["name"].as_str().unwrap();
+        let command = format!("kubectl exec -n shop {name} -c app -- cat /tmp/held");
+        self.cluster.sh(&command).ok().stdout.trim().to_owned()
+    }
+
     /// What the process in each pod has read.
     pub fn held(&self) -> Vec<String> {
-        let held_by = |pod: &Value| {
-            let name = pod["metadata"]["name"].as_str().unwrap();
-            let command = format!("kubectl exec -n shop {name} -c app -- cat /tmp/held");
-            self.cluster.sh(&command).ok().stdout.trim().to_owned()
-        };
-        self.pods().iter().map(held_by).collect()
+        self.pods().iter().map(|pod| self.held_by(pod)).collect()
+    }
+
+    /// Their names.
+    pub fn pods_that_hold_another_value_than(&self, value: &str) -> BTreeSet<String> {
+        let mut pods = self.pods();
+        pods.retain(|pod| self.held_by(pod) != value);
+        let name = |pod: &Value| pod["metadata"]["name"].as_str().unwrap().to_owned();
+        pods.iter().map(name).collect()
     }
 
     /// It has all its pods, they are ready, and each process holds this value.

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::app::{RESTART, container, password_from, with_pods};
-use crate::harness::{Client, MonitorPort, NAMESPACE, eventually, next_second, until};
+use crate::harness::{assert_no_trace_of, next_second, until};
+use crate::monitored::MONITOR;
 use crate::real_cluster::RealCluster;
 
-const MONITOR: &str = "deployment/rollout-guard-monitor -n rollout-guard";
 const FIRST: &str = "first-value-7f3a";
 const SECOND: &str = "second-value-91c4";
 const THIRD: &str = "third-value-5be8";
@@ -27,28 +26,6 @@ data:
   token: {{ b64enc . }}
   {{- end }}
 ";
-
-fn install() -> RealCluster {
-    let cluster = RealCluster::start();
-    cluster.prepare_for_the_chart(&["first"]);
-    cluster.helm("--set image.repository=lab/rollout-guard,image.tag=first,logLevel=debug");
-    cluster.helm("--reuse-values --set monitor.enabled=true,monitor.recordSources=true");
-    cluster
-}
-
-fn monitor_pods(cluster: &RealCluster) -> Vec<Value> {
-    cluster.api.list(&format!(
-        "/api/v1/namespaces/{NAMESPACE}/pods?labelSelector=app.kubernetes.io/component%3Dmonitor"
-    ))
-}
-
-fn port_of_the_monitor(cluster: &RealCluster) -> MonitorPort {
-    let address = monitor_pods(cluster)[0]["status"]["podIP"].take();
-    MonitorPort(Client::new(
-        &format!("http://{}:9080", address.as_str().unwrap()),
-        b"",
-    ))
-}
 
 /// Releases a version of a chart whose only object is the Secret `db`.
 fn release(cluster: &RealCluster, version: u32, password: &str, token: &str) {
@@ -69,18 +46,6 @@ fn release(cluster: &RealCluster, version: u32, password: &str, token: &str) {
         .ok();
 }
 
-fn await_record(cluster: &RealCluster, secret: &str) {
-    let source = cluster
-        .api
-        .get(&format!("/api/v1/namespaces/shop/secrets/{secret}"));
-    let path =
-        format!("/apis/rollout-guard.dev/v1alpha1/namespaces/shop/sourcerecords/secret.{secret}");
-    eventually("the record to be current", || {
-        let record: Value = serde_json::from_str(&cluster.api.fetch(&path).text).ok()?;
-        (record["spec"]["resourceVersion"] == source["metadata"]["resourceVersion"]).then_some(())
-    });
-}
-
 fn reading(patch: Value) -> Value {
     let mut workload = with_pods(json!({"containers": [container(patch)]}));
     workload["spec"]["replicas"] = json!(1);
@@ -92,7 +57,16 @@ fn token_in(cluster: &RealCluster, name: &str) -> String {
     cluster.sh(&line).ok().stdout.trim().to_owned()
 }
 
-/// Searches the records, Events, metrics and log for each value, plain and in base64, and for the hashes of both.
+fn await_event(cluster: &RealCluster) {
+    until("an Event", || {
+        cluster
+            .sh("kubectl get events -n shop")
+            .stdout
+            .contains("PodsStale")
+    });
+}
+
+/// Searches the records, Events, metrics and log.
 fn assert_nothing_leaked(cluster: &RealCluster, metrics: &str) {
     let told = cluster.sh(&format!(
         "kubectl get sourcerecords,events -A -o yaml && kubectl logs {MONITOR}"
@@ -102,30 +76,14 @@ fn assert_nothing_leaked(cluster: &RealCluster, metrics: &str) {
         .says(&["fingerprint", "PodsStale", "started"])
         .stdout
         + metrics;
-    let mut traces = BTreeSet::new();
-    for value in [FIRST, SECOND, THIRD, TOKEN] {
-        for form in [value.to_owned(), BASE64_STANDARD.encode(value)] {
-            for hash in ["md5sum", "sha1sum", "sha256sum", "sha512sum"] {
-                traces.insert(
-                    cluster
-                        .sh(&format!("printf %s {form} | {hash}"))
-                        .ok()
-                        .stdout[..12]
-                        .to_owned(),
-                );
-            }
-            traces.insert(form);
-        }
-    }
-    traces.retain(|trace| told.contains(trace));
-    assert!(traces.is_empty(), "{traces:?}");
+    assert_no_trace_of(&[FIRST, SECOND, THIRD, TOKEN], &told);
 }
 
 #[test]
 #[ignore = "needs real pods"]
 fn the_metric_counts_exactly_the_pods_that_hold_an_old_value() {
-    let cluster = install();
-    let monitor = port_of_the_monitor(&cluster);
+    let cluster = RealCluster::with_monitor();
+    let monitor = cluster.monitor();
     release(&cluster, 1, FIRST, TOKEN);
     let web = cluster.deploy("Deployment", "web", json!({}));
     let token = json!({"name": "token", "valueFrom": {"secretKeyRef": {"name": "db", "key": "token", "optional": true}}});
@@ -135,11 +93,11 @@ fn the_metric_counts_exactly_the_pods_that_hold_an_old_value() {
         reading(json!({"env": [token, {"name": "password", "value": "own"}]})),
     );
     let (web_pods, api_pods) = (web.await_ready(), api.await_ready());
-    await_record(&cluster, "db");
+    cluster.await_record("db");
 
     // A new version of the chart, with the same data.
     release(&cluster, 2, FIRST, TOKEN);
-    await_record(&cluster, "db");
+    cluster.await_record("db");
     assert_eq!(monitor.samples(), BTreeSet::new());
     cluster.sh("rollout-guard stale -A").ok();
     cluster.sh(RESTART).ok();
@@ -158,6 +116,7 @@ fn the_metric_counts_exactly_the_pods_that_hold_an_old_value() {
         json!([1, "recorded", ["password"]])
     );
     let metrics = monitor.metrics();
+    await_event(&cluster);
     cluster.sh(&format!("{RESTART} --settle 1s")).ok();
     monitor.await_samples(&[]);
     web.assert_holds(SECOND);
@@ -187,8 +146,8 @@ fn the_metric_counts_exactly_the_pods_that_hold_an_old_value() {
 #[test]
 #[ignore = "needs real pods"]
 fn a_deletion_a_rotation_in_its_absence_and_a_swallowed_restart_all_show() {
-    let cluster = install();
-    let monitor = port_of_the_monitor(&cluster);
+    let cluster = RealCluster::with_monitor();
+    let monitor = cluster.monitor();
     cluster.set_password(FIRST);
     cluster.write_secret("extra", json!({"stringData": {"token": TOKEN}}));
     let optional = json!([{"secretRef": {"name": "extra", "optional": true}}]);
@@ -201,11 +160,12 @@ fn a_deletion_a_rotation_in_its_absence_and_a_swallowed_restart_all_show() {
     let store = cluster.deploy("StatefulSet", "store", on_delete);
     web.await_ready();
     store.await_ready();
-    await_record(&cluster, "extra");
+    cluster.await_record("extra");
 
     next_second();
     cluster.sh("kubectl delete secret extra -n shop").ok();
     monitor.await_samples(&["stale_pods secret/extra shop Deployment web 1"]);
+    await_event(&cluster);
     assert_eq!(token_in(&cluster, "web"), TOKEN);
     let fix = cluster
         .sh("rollout-guard stale -n shop")
@@ -217,21 +177,14 @@ fn a_deletion_a_rotation_in_its_absence_and_a_swallowed_restart_all_show() {
     assert_eq!(token_in(&cluster, "web"), "none");
 
     // The first new value reaches `web` while the monitor is down. The second does not.
-    cluster
-        .sh(&format!("kubectl scale {MONITOR} --replicas=0"))
-        .ok();
-    until("the monitor to end", || monitor_pods(&cluster).is_empty());
-    cluster.set_password(SECOND);
-    cluster
-        .sh(&format!("{RESTART} --settle 1s --exclude sts/store"))
-        .ok();
-    cluster.set_password(THIRD);
-    cluster
-        .sh(&format!(
-            "kubectl scale {MONITOR} --replicas=1 && rollout-guard wait {MONITOR}"
-        ))
-        .ok();
-    let monitor = port_of_the_monitor(&cluster);
+    cluster.while_the_monitor_is_down(|| {
+        cluster.set_password(SECOND);
+        cluster
+            .sh(&format!("{RESTART} --settle 1s --exclude sts/store"))
+            .ok();
+        cluster.set_password(THIRD);
+    });
+    let monitor = cluster.monitor();
     let store_is_stale = "stale_pods secret/db shop StatefulSet store 1";
     monitor.await_samples(&["stale_pods secret/db shop Deployment web 1", store_is_stale]);
     web.assert_holds(SECOND);

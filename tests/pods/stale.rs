@@ -144,7 +144,7 @@ fn a_write_that_changes_nothing_that_a_pod_holds_leaves_it_alone() {
 
 #[test]
 #[ignore = "needs real pods"]
-fn a_container_from_the_very_second_of_an_update_is_stale() {
+fn a_pod_from_the_very_second_of_an_update_is_stale() {
     // One Secret is updated in each second while the pod starts, so that one update shares its second with the start.
     const SECRETS: usize = 12;
     let cluster = RealCluster::start();
@@ -174,8 +174,8 @@ fn a_container_from_the_very_second_of_an_update_is_stale() {
     let mut started = Value::Null;
     until("the start", || {
         let mut pod = cluster.api.get("/api/v1/namespaces/shop/pods/reader");
-        started = pod["status"]["containerStatuses"][0]["state"]["running"]["startedAt"].take();
-        started.is_string()
+        started = pod["status"]["startTime"].take();
+        pod["status"]["phase"] == "Running"
     });
 
     let tied = written.iter().position(|time| *time == started);

@@ -3,33 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
-use jiff::Timestamp;
 
 use super::exclusion::Exclusion;
 use super::refusals::{self, would_get_the_old_value};
+use super::scope::{RestartScope, target_of};
 use crate::cluster::{Query, Session};
 use crate::engine::progress::{Progress, Tell};
-use crate::engine::survey::{self, Checked, Question, Survey};
+use crate::engine::survey::{Checked, Survey};
 use crate::engine::workload_result::WorkloadResult;
 use crate::history::restart::OldPods;
-use crate::history::{Index, Ownership};
-use crate::workload::api_kind::{POD, REPLICA_SET};
-use crate::workload::sources::{OldValue, Source};
+use crate::workload::api_kind::POD;
+use crate::workload::sources::Source;
 use crate::workload::text::some_names;
-use crate::workload::{Object, Pod, Target, WorkloadRef};
-
-/// What the user has asked to have restarted.
-#[derive(Default)]
-pub struct RestartScope<'a> {
-    /// They pick the workloads that read them.
-    pub sources: Vec<Source>,
-    /// With sources, these narrow what is picked. None when no workload was named.
-    pub named: Option<Vec<Target>>,
-    pub exclusions: Vec<Exclusion>,
-    pub since: Option<Timestamp>,
-    /// A workload whose new pods would get it is refused.
-    pub old_value: Option<&'a OldValue>,
-}
+use crate::workload::{Object, Target, WorkloadRef};
 
 pub struct Candidates {
     /// The workloads to read. An excluded one may be among them.
@@ -147,60 +133,6 @@ impl RestartScope<'_> {
         Ok(candidates)
     }
 
-    pub(super) async fn survey(
-        &self,
-        session: &Session,
-        since: Option<Timestamp>,
-        tell: &mut Tell<'_>,
-    ) -> Result<Survey> {
-        let question = Question {
-            sources: &self.sources,
-            since,
-            old_value: self.old_value,
-            needs_all_owners: true,
-        };
-        survey::take(session, &question, tell).await
-    }
-
-    /// With no source, a survey by age of each namespace that has a named workload.
-    async fn surveys_of_named(
-        &self,
-        session: &Session,
-        since: Timestamp,
-        tell: &mut Tell<'_>,
-    ) -> Result<Vec<Survey>> {
-        let named = self.named.iter().flatten();
-        let mut surveys = Vec::new();
-        for namespace in BTreeSet::from_iter(named.filter_map(|it| it.namespace.clone())) {
-            let session = Session {
-                cluster: session.cluster.clone(),
-                namespace,
-                all_namespaces: false,
-            };
-            surveys.push(self.survey(&session, Some(since), tell).await?);
-        }
-        Ok(surveys)
-    }
-
-    /// With no source: the named workloads' pods, of which those from before the restart are stale.
-    pub async fn check_named(
-        &self,
-        session: &Session,
-        began: Timestamp,
-        tell: &mut Tell<'_>,
-    ) -> Result<Checked> {
-        let mut checked = Checked::default();
-        for survey in self
-            .surveys_of_named(session, self.since.unwrap_or(began), tell)
-            .await?
-        {
-            let index = survey.snapshot.index();
-            let named = survey.pods().filter(|pod| self.is_named(pod, &index));
-            checked.pods.extend(survey.checked_among(named).pods);
-        }
-        Ok(checked)
-    }
-
     /// Takes out the workloads whose new pods would get the value that is to go.
     fn refuse_the_old_value(&self, survey: &Survey, candidates: &mut Candidates) {
         let index = survey.snapshot.index();
@@ -214,59 +146,6 @@ impl RestartScope<'_> {
             .refusals
             .extend(refusals::for_the_old_value(survey, &pods, &index));
     }
-
-    /// Whether the exit code is about this pod.
-    pub(super) fn covers<'p>(&self, pod: &'p Pod, index: &Index<'p>) -> bool {
-        self.is_named(pod, index) && self.exclusions_of(pod, index).is_empty()
-    }
-
-    /// A pod whose owners cannot be read counts, unless its own labels and controller rule that out.
-    fn is_named(&self, pod: &Pod, index: &Index) -> bool {
-        let Some(named) = &self.named else {
-            return true;
-        };
-        if index.ownership(pod) != Ownership::Unresolved {
-            return target_of(pod, index).is_some_and(|target| named.contains(&target));
-        }
-        let mut nearby = named
-            .iter()
-            .filter(|it| it.namespace.as_deref() == Some(pod.namespace()));
-        match (&pod.workload, &pod.controller) {
-            (Some((kind, name)), _) => nearby.any(|it| it.kind == *kind && it.name == *name),
-            (None, Some(controller)) => {
-                controller.kind == REPLICA_SET.name && nearby.next().is_some()
-            }
-            (None, None) => false,
-        }
-    }
-
-    pub(super) fn excludes(&self, workload: &WorkloadRef) -> bool {
-        self.exclusions.iter().any(|it| it.names(workload))
-    }
-
-    /// Those of the pod's workload and topmost owner that are excluded. Less than a workload cannot be left out.
-    fn exclusions_of<'a>(&self, pod: &'a Pod, index: &Index<'a>) -> Vec<&'a WorkloadRef> {
-        let workload = match index.ownership(pod) {
-            Ownership::Workload(_, workload) => Some(workload),
-            Ownership::Other | Ownership::Unresolved => None,
-        };
-        let job = pod.controller.as_ref().filter(|it| it.kind == "Job");
-        let all = [workload, job, Some(index.topmost_owner(pod))]
-            .into_iter()
-            .flatten();
-        all.filter(|it| self.excludes(it)).collect()
-    }
-}
-
-fn target_of(pod: &Pod, index: &Index) -> Option<Target> {
-    let Ownership::Workload(kind, workload) = index.ownership(pod) else {
-        return None;
-    };
-    Some(Target {
-        kind,
-        name: workload.name.clone(),
-        namespace: Some(workload.namespace.clone()),
-    })
 }
 
 /// It makes one list for each kind and namespace. A target with no namespace may be in any.

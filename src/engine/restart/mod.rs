@@ -9,6 +9,7 @@ mod evictor;
 mod exclusion;
 mod refusals;
 mod rights;
+mod scope;
 mod still_stale;
 mod surroundings;
 
@@ -17,9 +18,9 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 
-pub use self::candidates::RestartScope;
 use self::driver::{Driver, Writes};
 pub use self::exclusion::Exclusion;
+pub use self::scope::RestartScope;
 pub use self::still_stale::StillStale;
 use super::deadline::Deadline;
 use super::follow::{FollowOptions, Follower};

@@ -2,7 +2,7 @@
 
 use anyhow::{Error, Result};
 
-use super::candidates::RestartScope;
+use super::scope::RestartScope;
 use crate::cluster::Session;
 use crate::engine::progress::Tell;
 use crate::engine::survey::Checked;

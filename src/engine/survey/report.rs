@@ -32,7 +32,7 @@ impl Survey {
 
     /// Of each named source, in each namespace.
     fn last_changes(&self) -> Vec<String> {
-        let mut lines = Vec::new();
+        let (mut lines, read) = (Vec::new(), self.named_sources_that_are_read());
         for source in &self.evidence.sources {
             for namespace in self.evidence.namespaces_of(source) {
                 let SourceChange {
@@ -42,11 +42,15 @@ impl Survey {
                     ..
                 } = self.evidence.last_change(namespace, source);
                 let name = source.in_namespace(namespace);
-                lines.push(match changed {
+                let mut line = match changed {
                     _ if uid.is_none() => format!("{name} has been deleted."),
                     Some(time) => format!("{name} last changed at {time} ({evidence})."),
                     None => format!("{name} does not show when it last changed."),
-                });
+                };
+                if !read.contains(&(source, namespace)) {
+                    line += " No pod reads it.";
+                }
+                lines.push(line);
             }
         }
         lines
@@ -79,18 +83,28 @@ impl Survey {
         format!("{readers} reading {}, {verdicts}.", sources.join(" or "))
     }
 
-    /// The named sources that no pod reads, not even one that has ended.
+    /// Each with its namespace. A pod that has ended counts too.
+    fn named_sources_that_are_read(&self) -> HashSet<(&Source, &str)> {
+        let mut read = HashSet::new();
+        for pod in self.snapshot.pods() {
+            let named = pod
+                .reads
+                .iter()
+                .filter(|it| self.evidence.sources.contains(&it.source));
+            read.extend(named.map(|it| (&it.source, pod.namespace())));
+        }
+        read
+    }
+
+    /// The named sources that no pod in any namespace reads.
     fn unread_sources(&self) -> Vec<Error> {
-        let reads = self
-            .snapshot
-            .pods()
-            .flat_map(|pod| self.evidence.reads(pod));
-        let read = HashSet::<_>::from_iter(reads.map(|read| &read.source));
+        let read = self.named_sources_that_are_read();
         let advice = match self.evidence.copies {
             None => ". To find its copies, give its old value with --old-value",
             Some(_) => "",
         };
-        let unread = self.evidence.sources.iter().filter(|it| !read.contains(it));
+        let is_read = |source: &Source| read.iter().any(|(other, _)| *other == source);
+        let unread = self.evidence.sources.iter().filter(|it| !is_read(it));
         let gap = |source| {
             anyhow!(
                 "no pod reads {source}, so its value may reach pods in a way that cannot be seen{advice}"

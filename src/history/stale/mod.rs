@@ -5,6 +5,7 @@
 mod cause;
 mod estimate;
 mod evidence;
+mod examination;
 mod forgetting;
 mod held_value;
 mod last_change;
@@ -16,7 +17,9 @@ mod recorded;
 mod recording;
 mod release;
 mod stale_workload;
+mod story;
 mod verdict;
+mod write_time;
 
 pub use cause::Verdict;
 pub use evidence::{Copies, Evidence};

@@ -34,6 +34,8 @@ fn an_upgrade_from_each_released_chart_keeps_guarding() {
         ("chart-1", "reused-values", "--reuse-values"),
         ("chart-2", "second-same-values", RELEASED_VALUES),
         ("chart-2", "second-reused-values", "--reuse-values"),
+        ("chart-3", "third-same-values", RELEASED_VALUES),
+        ("chart-3", "third-reused-values", "--reuse-values"),
         (
             "chart-1",
             "reused-and-new-values",

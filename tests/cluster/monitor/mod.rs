@@ -5,3 +5,4 @@ mod faults;
 mod records;
 mod setting;
 mod signals;
+mod watches;

@@ -74,9 +74,13 @@ fn a_rotation_is_told_once_and_an_idle_monitor_writes_nothing() {
     drop(monitor);
     let monitor = install.start_monitor();
     monitor.port.await_samples(&[WEB_IS_STALE]);
+    assert_eq!(await_record(&cluster, "default"), record);
     let (_, fix) = message.split_once("Fix: ").unwrap();
     cluster.sh(&format!("{fix} --settle 0")).ok();
     monitor.port.await_samples(&[]);
     assert_eq!(json!(monitor_events(&cluster)), json!(events));
-    assert_eq!(await_record(&cluster, "default"), record);
+    assert_eq!(
+        await_record(&cluster, "default")["spec"]["keys"],
+        record["spec"]["keys"]
+    );
 }

@@ -1,6 +1,7 @@
 //! `rollout-guard stale` and `rollout-guard restart`, after a Secret has changed.
 
 mod evict;
+mod proof;
 mod restart;
 mod rollouts;
 mod scope;

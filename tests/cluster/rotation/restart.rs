@@ -99,7 +99,11 @@ fn a_rotation_replaces_exactly_the_readers() {
 
     let survivors = [0, 1, 2, 3].map(|it| workloads[it].pods().intersection(&before[it]).count());
     assert_eq!(survivors, [0, 0, 0, 3]);
-    assert_eq!(cluster.sh("rollout-guard stale secret/db").ok().stderr, "");
+    let remarks = cluster.sh("rollout-guard stale secret/db").ok().stderr;
+    assert!(
+        remarks.lines().count() == 1 && remarks.contains("rests on an estimate"),
+        "{remarks}"
+    );
     let again = cluster.sh("rollout-guard restart secret/db -o json").ok();
     assert_eq!(again.stdout, "");
 }

@@ -9,7 +9,7 @@ fn todays_text(name: &str) -> String {
     std::fs::read_to_string(format!("{ROOT}/deploy/chart/{name}")).unwrap()
 }
 
-const CHARTS: [&str; 2] = ["chart-1", "chart-2"];
+const CHARTS: [&str; 3] = ["chart-1", "chart-2", "chart-3"];
 
 #[test]
 fn every_value_keeps_its_default() {
