@@ -13,7 +13,7 @@ use crate::workload::{ApiKind, Object, Pod, Summary, Target, Unreadable, Workloa
 #[derive(Default)]
 pub struct Snapshot {
     /// By id, so that an object that came twice counts once, as it came last.
-    summaries: IndexMap<String, Arc<Summary>>,
+    summaries: IndexMap<String, Arc<Summary>, foldhash::fast::RandomState>,
     pub unreadable: Vec<UnreadableObject>,
 }
 
@@ -123,6 +123,11 @@ impl Snapshot {
 
     pub fn index(&self) -> Index<'_> {
         Index::of(self.summaries())
+    }
+
+    /// It tells whose a pod is, but not which pods a workload has. That is far quicker to make.
+    pub fn index_of_owners(&self) -> Index<'_> {
+        Index::of(self.summaries().filter(|it| !matches!(it, Summary::Pod(_))))
     }
 
     pub fn view(&self) -> View<'_> {

@@ -84,7 +84,7 @@ impl RestartScope<'_> {
         let survey = self.survey(session, self.since, tell).await?;
         survey.ensure_all_pods_are_judged()?;
         survey.ensure_all_was_read()?;
-        let index = survey.snapshot.index();
+        let index = survey.snapshot.index_of_owners();
 
         let (mut targets, mut excluded) = (BTreeSet::new(), BTreeSet::new());
         let mut out_of_reach: BTreeMap<_, Vec<String>> = BTreeMap::new();
@@ -135,7 +135,7 @@ impl RestartScope<'_> {
 
     /// Takes out the workloads whose new pods would get the value that is to go.
     fn refuse_the_old_value(&self, survey: &Survey, candidates: &mut Candidates) {
-        let index = survey.snapshot.index();
+        let index = survey.snapshot.index_of_owners();
         let mut pods = Vec::from_iter(survey.pods());
         pods.retain(|pod| would_get_the_old_value(survey, pod) && self.covers(pod, &index));
         let refused = HashSet::<_>::from_iter(pods.iter().filter_map(|pod| target_of(pod, &index)));

@@ -75,7 +75,7 @@ impl RestartScope<'_> {
             .surveys_of_named(session, self.since.unwrap_or(began), tell)
             .await?
         {
-            let index = survey.snapshot.index();
+            let index = survey.snapshot.index_of_owners();
             let named = survey.pods().filter(|pod| self.is_named(pod, &index));
             checked.pods.extend(survey.checked_among(named).pods);
         }

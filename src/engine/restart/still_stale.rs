@@ -26,7 +26,7 @@ impl StillStale {
         tell: &mut Tell<'_>,
     ) -> Result<Self> {
         let survey = scope.survey(session, scope.since, tell).await?;
-        let (report, index) = (survey.report(), survey.snapshot.index());
+        let (report, index) = (survey.report(), survey.snapshot.index_of_owners());
         let mut found = Self {
             summary: report.summary,
             gaps: report.gaps,

@@ -34,7 +34,7 @@ impl Survey {
     }
 
     pub fn checked_among<'a>(&'a self, pods: impl Iterator<Item = &'a Pod>) -> Checked {
-        let (evidence, index) = (&self.evidence, self.snapshot.index());
+        let (evidence, index) = (&self.evidence, self.snapshot.index_of_owners());
         let (mut checked, mut sources) = (Checked::default(), BTreeSet::new());
         for pod in pods {
             let reads = evidence.reads(pod);

@@ -32,7 +32,8 @@ impl Survey {
     /// Needed again after anything has been added.
     pub(super) fn examine(&mut self) {
         let pods = Vec::from_iter(self.snapshot.pods());
-        self.evidence.examine(&pods, &self.snapshot.index());
+        self.evidence
+            .examine(&pods, &self.snapshot.index_of_owners());
     }
 
     /// Those that have not ended.
@@ -53,7 +54,7 @@ impl Survey {
 
     pub fn lines(&self) -> Vec<StaleWorkload<'_>> {
         let pods = Vec::from_iter(self.pods());
-        StaleWorkload::find_all(&self.evidence, &pods, &self.snapshot.index())
+        StaleWorkload::find_all(&self.evidence, &pods, &self.snapshot.index_of_owners())
     }
 
     /// Why some pods cannot be judged.

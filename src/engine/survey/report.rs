@@ -114,7 +114,7 @@ impl Survey {
     }
 
     fn all_remarks(&self, is_all_clear: bool) -> Vec<String> {
-        let (pods, index) = (Vec::from_iter(self.pods()), self.snapshot.index());
+        let (pods, index) = (Vec::from_iter(self.pods()), self.snapshot.index_of_owners());
         let mut mistakes = BTreeSet::new();
         for (workload, reloads) in pods.iter().flat_map(|pod| index.reloads_of(pod)) {
             for mistake in &reloads.mistakes {

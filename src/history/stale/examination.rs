@@ -20,11 +20,12 @@ impl Evidence {
             by_namespace.entry(pod.namespace()).or_default().push(pod);
         }
         for (namespace, pods) in by_namespace {
-            self.examine_sources(namespace, &NamespacePods::of(pods), index);
-        }
-        for pod in pods.iter().filter(|pod| !pod.is_finished) {
-            self.note_reloads(pod, index);
-            self.note_answers(pod, index);
+            let by_source = NamespacePods::of(pods.iter().copied());
+            self.examine_sources(namespace, &by_source, index);
+            for pod in pods.into_iter().filter(|pod| !pod.is_finished) {
+                self.note_reloads(pod, index);
+                self.note_answers(pod, &by_source, index);
+            }
         }
     }
 
@@ -55,13 +56,15 @@ impl Evidence {
         }
     }
 
-    fn note_answers(&mut self, pod: &Pod, index: &Index) {
+    fn note_answers(&mut self, pod: &Pod, pods: &NamespacePods, index: &Index) {
         let mut writes = self.tied_writes(pod);
         if !writes.is_empty()
             && let Some(workload) = index.workload_of(pod)
         {
             let history = index.history_of(workload);
-            writes.retain(|write| write.is_answered_by(pod, &history));
+            writes.retain(|write| {
+                write.is_answered_by(pod, &history, &pods.readers_of(write.source))
+            });
             let sources = writes.iter().map(|write| write.source.clone()).collect();
             self.answered.insert(pod.id.clone(), sources);
         }

@@ -4,6 +4,7 @@
 
 use jiff::Timestamp;
 
+use super::readers::Reader;
 use crate::history::workload_history::WorkloadHistory;
 use crate::workload::markers::{MarkerValue, RESTARTED_AT};
 use crate::workload::sources::Source;
@@ -25,13 +26,14 @@ pub struct TiedWrite<'a> {
 }
 
 impl TiedWrite<'_> {
-    pub fn is_answered_by(&self, pod: &Pod, history: &WorkloadHistory) -> bool {
+    /// `readers` are all those of the source.
+    pub fn is_answered_by(&self, pod: &Pod, history: &WorkloadHistory, readers: &[Reader]) -> bool {
         let is_its = |revision: &&Revision| pod.revision.as_ref() == Some(&revision.pod_tag);
         let Some(position) = history.revisions.iter().position(is_its) else {
             return false;
         };
         let revision = history.revisions[position];
-        if !self.has_begun(revision, history) {
+        if !self.has_begun(revision, history, readers) {
             return false;
         }
         let previous = history.revisions[..position].last();
@@ -57,11 +59,16 @@ impl TiedWrite<'_> {
     }
 
     /// Whether the revision became the workload's own in that second. A rollback brings an old revision back.
-    fn has_begun(&self, revision: &Revision, history: &WorkloadHistory) -> bool {
+    fn has_begun(
+        &self,
+        revision: &Revision,
+        history: &WorkloadHistory,
+        readers: &[Reader],
+    ) -> bool {
         if revision.created == Some(self.second) {
             return true;
         }
-        let has_an_older_pod = history.pods.iter().any(|pod| {
+        let has_an_older_pod = readers.iter().any(|Reader { pod, .. }| {
             pod.revision.as_ref() == Some(&revision.pod_tag) && pod.is_older_than(self.second)
         });
         let mut writers = history.template_owner().template_writers.iter();

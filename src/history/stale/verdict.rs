@@ -154,7 +154,11 @@ impl Evidence {
                 is_answered: self.is_answered(pod, read),
                 now: self.now,
             });
-        if self.current_record(pod.namespace(), &read.source).is_some() {
+        let metadata = known.map(KnownSource::metadata);
+        if recorded
+            .as_ref()
+            .is_some_and(|it| it.record.is_current(metadata))
+        {
             return recorded?.cause();
         }
         self.estimated_cause(pod, read, known)
