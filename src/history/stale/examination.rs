@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 
 use super::evidence::{Evidence, KnownSource};
 use super::old_copy::OldCopies;
 use super::readers::NamespacePods;
+use super::recorded::has_changed_in;
 use super::release::TiedWrite;
 use crate::history::index::Index;
 use crate::workload::Pod;
@@ -77,13 +79,9 @@ impl Evidence {
         };
         let mut written = BTreeMap::new();
         for read in &pod.reads {
-            if let Some(known) = self.source(pod.namespace(), &read.source) {
-                let writers = known.metadata().writers.iter();
-                let tied = writers.filter(|it| it.owns_data && it.time == Some(second));
-                let managers = Vec::from_iter(tied.map(|it| it.manager.as_str()));
-                if !managers.is_empty() {
-                    written.insert(&read.source, managers);
-                }
+            let managers = self.writers_in(second, pod.namespace(), &read.source);
+            if !managers.is_empty() {
+                written.insert(&read.source, managers);
             }
         }
         let is_unreadable = |read: &SourceRead| self.unreadable.contains(&read.source);
@@ -95,6 +93,29 @@ impl Evidence {
             is_the_only_one,
         };
         written.into_iter().map(write).collect()
+    }
+
+    /// The field managers that may have written the source's data in that second.
+    fn writers_in(&self, second: Timestamp, namespace: &str, source: &Source) -> Vec<&str> {
+        let Some(metadata) = self.source(namespace, source).map(KnownSource::metadata) else {
+            return Vec::new();
+        };
+        let mut writers = Vec::from_iter(&metadata.writers);
+        writers.retain(|it| it.owns_data && it.time >= Some(second));
+        if writers.is_empty() {
+            return Vec::new();
+        }
+        let has_a_recorded_change = || {
+            let mut keys = self
+                .record(namespace, source)
+                .into_iter()
+                .flat_map(|it| it.keys.values());
+            keys.any(|key| has_changed_in(second, key, metadata))
+        };
+        if writers.iter().any(|it| it.time == Some(second)) || !has_a_recorded_change() {
+            writers.retain(|it| it.time == Some(second));
+        }
+        writers.iter().map(|it| it.manager.as_str()).collect()
     }
 
     /// Whether the pod is from the second of a write.

@@ -77,8 +77,14 @@ impl Evidence {
         for pod in pods {
             for (read, known) in self.held_reads(pod) {
                 let record = self.current_record(pod.namespace(), &read.source);
-                if record.is_some_and(|it| known.is_none() || recorded::covers(it, read, self.now))
-                {
+                let is_covered = |record| match known {
+                    Some(known) => {
+                        recorded::covers(record, read, self.now)
+                            || recorded::began_with(record, known.metadata())
+                    }
+                    None => true,
+                };
+                if record.is_some_and(is_covered) {
                     continue;
                 }
                 let source = (pod.namespace(), &read.source);
@@ -108,8 +114,8 @@ impl Evidence {
         }
         if is_all_clear && !estimated.is_empty() {
             blind_spots.push(format!(
-                "this rests on an estimate from metadata, so a deleted key can go unseen. No monitor was recording \
-                 when pods read {}",
+                "this rests on an estimate from metadata, so a deleted key can go unseen. No record of the monitor \
+                 covers the time when pods read {}",
                 some_names(estimated.into_iter().map(name))
             ));
         }

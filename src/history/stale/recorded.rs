@@ -6,7 +6,8 @@ use super::cause::{Cause, ChangeEvidence, Reason};
 use super::estimate::Estimate;
 use super::held_value::other_values;
 use crate::workload::sources::{
-    KeyHistory, KeyValue, Period, PodOrder, SourceRead, SourceRecord, TimeBasis,
+    KeyHistory, KeyRecord, KeyValue, Period, PodOrder, SourceMetadata, SourceRead, SourceRecord,
+    TimeBasis,
 };
 use crate::workload::{Pod, whole_second};
 
@@ -106,12 +107,31 @@ impl<'a> RecordedRead<'_, 'a> {
             Some(order) if order.created_after => true,
             // Otherwise the version may be that of a later write, such as a label's.
             Some(_) if period.basis == TimeBasis::Observed => false,
-            _ => self.follows_the_last_write(key, period),
+            _ => {
+                self.follows_the_last_write(key, period)
+                    || self.answers_the_last_change(key, period)
+            }
         }
     }
 
     fn order_to(&self, version: Option<&String>) -> Option<&PodOrder> {
         self.record.ties.get(version?)?.get(&self.pod.id)
+    }
+
+    /// The same by the record's own time, since a later write of a label moves that of the metadata.
+    fn answers_the_last_change(&self, key: Option<&str>, period: &Period) -> bool {
+        let key = key.and_then(|it| self.record.keys.get(it));
+        let (Some(key), Some(estimate), Some(created)) = (key, self.estimate, self.pod.created)
+        else {
+            return false;
+        };
+        // An estimate can also be the last update of this very pod before a write that left no time.
+        let is_the_time_of_a_write =
+            key.basis == TimeBasis::Observed || self.read.started() > key.changed;
+        self.is_answered
+            && is_the_time_of_a_write
+            && key.changed == Some(whole_second(period.until))
+            && has_changed_in(created, key, &estimate.metadata)
     }
 
     /// For a tie that the monitor has not ordered. The metadata tells, if the key's last write ended the period.
@@ -132,6 +152,16 @@ impl<'a> RecordedRead<'_, 'a> {
         let has_ended_it = (written..=written + delay).contains(&whole_second(period.until));
         has_ended_it && (created > written || (created == written && self.is_answered))
     }
+}
+
+/// Whether the key's last change can be from this second.
+pub fn has_changed_in(second: Timestamp, key: &KeyRecord, metadata: &SourceMetadata) -> bool {
+    // A key with no history has only the time at which its change arrived.
+    let may_have_arrived_late = key.earlier.is_empty()
+        && key.basis == TimeBasis::Observed
+        && metadata.writers.iter().all(|it| it.time != key.changed);
+    key.changed == Some(second)
+        || (may_have_arrived_late && key.changed == Some(second + ARRIVAL_DELAY))
 }
 
 /// These keys or, with none given, all. `None` stands for those that the record does not list.
@@ -163,6 +193,12 @@ pub fn key_changed_at(record: &SourceRecord, key: Option<&str>) -> Option<Timest
 pub fn covers(record: &SourceRecord, read: &SourceRead, now: Timestamp) -> bool {
     read.span
         .is_none_or(|span| span.begins(now) > record.first_seen)
+}
+
+/// Whether the monitor has seen the source from its creation on.
+pub fn began_with(record: &SourceRecord, source: &SourceMetadata) -> bool {
+    let created = source.created;
+    created.is_some_and(|it| (it..=it + ARRIVAL_DELAY).contains(&record.first_seen))
 }
 
 /// Whether the container holds a key that may have changed at any time before the record began.

@@ -33,10 +33,14 @@ impl TiedWrite<'_> {
             return false;
         };
         let revision = history.revisions[position];
-        if !self.has_begun(revision, history, readers) {
+        let previous = history.revisions[..position].last();
+        let is_revived =
+            revision.is_revived || previous.is_some_and(|it| it.created > revision.created);
+        let has_begun = revision.created == Some(self.second)
+            || (is_revived && self.has_brought_back(revision, history, readers));
+        if !has_begun {
             return false;
         }
-        let previous = history.revisions[..position].last();
         let mut new_markers = Vec::from_iter(&revision.template.markers);
         new_markers.retain(|it| previous.is_none_or(|old| !old.template.markers.contains(it)));
 
@@ -58,21 +62,18 @@ impl TiedWrite<'_> {
         has_changed_more_than_a_time && self.has_its_writer_on_the_template(history)
     }
 
-    /// Whether the revision became the workload's own in that second. A rollback brings an old revision back.
-    fn has_begun(
+    /// Whether a rollback to this old revision is from that second.
+    fn has_brought_back(
         &self,
         revision: &Revision,
         history: &WorkloadHistory,
         readers: &[Reader],
     ) -> bool {
-        if revision.created == Some(self.second) {
-            return true;
-        }
         let has_an_older_pod = readers.iter().any(|Reader { pod, .. }| {
             pod.revision.as_ref() == Some(&revision.pod_tag) && pod.is_older_than(self.second)
         });
         let mut writers = history.template_owner().template_writers.iter();
-        revision.is_revived && !has_an_older_pod && writers.any(|it| it.time == self.second)
+        !has_an_older_pod && writers.any(|it| it.time == self.second)
     }
 
     fn is_a_reload(&self, marker: &MarkerValue) -> bool {

@@ -73,6 +73,15 @@ impl<'a> StaleWorkload<'a> {
             }
         }
         let mut lines = Self::of_sources(evidence);
+        for line in &mut lines {
+            let is_a_reader = |it: &&Self| {
+                it.source == line.source && it.workload.namespace == line.workload.namespace
+            };
+            let readers = by_workload.values().filter(is_a_reader);
+            line.restartable = readers
+                .flat_map(|it| it.restartable.iter().copied())
+                .collect();
+        }
         for ((workload, _), mut line) in by_workload {
             line.total = totals[&workload];
             line.message = line.describe();
@@ -185,6 +194,9 @@ impl<'a> StaleWorkload<'a> {
             let Some(source) = &self.source else {
                 return Some("Take the value out of the pod's spec, or out of the template that it was made from.".to_owned());
             };
+            if self.restartable.is_empty() {
+                return Some(format!("Take the old value out of {source}."));
+            }
             let name = shell_word(&source.kubectl_name());
             return Some(format!(
                 "Put the new value into {source}, and then run: rollout-guard restart {name} -n {namespace}"

@@ -39,7 +39,7 @@ impl StaleWorkload<'_> {
         let (started, doubt) = match self.timing {
             Timing::StartedBefore => ("started before", ""),
             Timing::WhileStarting => (
-                "were starting when",
+                "had begun to start when",
                 " A container reads some time before it starts.",
             ),
             Timing::SameSecond => (

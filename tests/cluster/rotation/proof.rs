@@ -109,7 +109,10 @@ fn the_old_value_finds_the_copies_that_pods_really_read() {
     for format in ["text", "junit"] {
         run(&format!("stale -A --old-value old -o {format}"))
             .exits(1)
-            .says(&["contains the old value"]);
+            .says(&[
+                "contains the old value",
+                "Take the old value out of ConfigMap notes.",
+            ]);
     }
     for selection in ["secret/copy", "deploy/web deploy/literal deploy/argument"] {
         let refused = run(&format!("restart {selection} --old-value old -o json"))

@@ -60,12 +60,12 @@ fn a_container_is_fresh_only_if_its_whole_span_follows_the_write() {
         (
             "a start after the write",
             variable(-1, started(1)),
-            "were starting",
+            "had begun to start",
         ),
         (
             "two minutes later",
             variable(-1, started(120)),
-            "were starting",
+            "had begun to start",
         ),
         ("a longer pull", variable(-1, started(121)), ""),
         (
@@ -76,7 +76,7 @@ fn a_container_is_fresh_only_if_its_whole_span_follows_the_write() {
         (
             "an earlier crash",
             after_a_crash(variable(-99, started(2)), -1),
-            "were starting",
+            "had begun to start",
         ),
         (
             "a later init",
@@ -86,9 +86,13 @@ fn a_container_is_fresh_only_if_its_whole_span_follows_the_write() {
         (
             "an earlier init",
             after_init(variable(-9, started(2)), ended(-1, 0)),
-            "were starting",
+            "had begun to start",
         ),
-        ("being created", variable(-1, waiting()), "were starting"),
+        (
+            "being created",
+            variable(-1, waiting()),
+            "had begun to start",
+        ),
         (
             "behind an init",
             after_init(variable(-9, waiting()), started(-8)),
@@ -98,24 +102,24 @@ fn a_container_is_fresh_only_if_its_whole_span_follows_the_write() {
         (
             "a file and a long pull",
             file(-1, started(999)),
-            "were starting",
+            "had begun to start",
         ),
         (
             "a file, still pulling",
             file(-999, waiting()),
-            "were starting",
+            "had begun to start",
         ),
         (
             "a file and a crash",
             after_a_crash(file(-99, started(120)), 119),
-            "were starting",
+            "had begun to start",
         ),
         (
             "a file and a later crash",
             after_a_crash(file(-99, started(121)), 119),
             "",
         ),
-        ("a file, down", file(-99, ended(5, 1)), "were starting"),
+        ("a file, down", file(-99, ended(5, 1)), "had begun to start"),
         (
             "a file, ended for good",
             never_restarted(file(-99, ended(5, 1))),
