@@ -13,8 +13,8 @@ pub const PARTS: &[crate::Part] = &[("monitor", monitor)];
 
 const WORKLOADS: usize = 10_000;
 const SECRET_BYTES: usize = 10 << 10;
-/// It holds two of the monitor's rounds over everything.
-const REST: Duration = Duration::from_secs(60);
+/// It holds one of the monitor's sweeps at rest, and four or five of its scans.
+const REST: Duration = Duration::from_secs(130);
 const ROTATIONS: usize = 7;
 
 /// Of the kinds that the monitor may write.

@@ -203,8 +203,10 @@ impl RestartArgs {
         let outcome = outcome.map_err(|error| anyhow!("{error:#} {how_to_go_on}"))?;
 
         let (mut still_stale, mut gaps) = (None, Vec::new());
-        if !scope.sources.is_empty() && !self.dry_run {
+        if !scope.sources.is_empty() {
             match unless_interrupted(StillStale::find(session, scope, tell)).await {
+                // Its pods are still stale, as they should be. But it has the gaps that a real run would have.
+                Ok(found) if self.dry_run => gaps = found.gaps,
                 Ok(found) => still_stale = Some(found),
                 Err(error) => gaps.push(error),
             }

@@ -21,7 +21,9 @@ use crate::policy::Policy;
 use crate::workload::sources::SourceKind;
 
 /// Some checks depend on the time alone.
-const JUDGE_AGAIN_AFTER: Duration = Duration::from_secs(30);
+const REVISIT_AFTER: Duration = Duration::from_secs(30);
+/// Time alone makes no pod stale. It only clears a container that waits to start, and lets a record shrink or go.
+const SWEEP_AGAIN_AFTER: Duration = Duration::from_mins(2);
 /// A watch that lags by more than this counts as silent.
 const LONGEST_LAG: SignedDuration = SignedDuration::from_mins(1);
 /// The watches are not in step. A revision that arrives before its workload looks like a lost restart for a moment.
@@ -52,7 +54,8 @@ struct NamespaceMemory {
     /// When each of `scan`'s problems first showed.
     suspected: HashMap<ProblemId, Instant>,
     has_unconfirmed_problems: bool,
-    has_been_swept: bool,
+    /// None until its first sweep.
+    next_sweep: Option<Instant>,
     records: Records,
 }
 
@@ -104,15 +107,25 @@ impl Judge {
     }
 
     pub fn judge(&mut self, namespace: String, context: &JudgeContext) {
+        self.scan_and_sweep(namespace, true, context);
+    }
+
+    pub fn revisit(&mut self, namespace: String, context: &JudgeContext) {
+        let next_sweep = self.namespaces.get(&namespace).and_then(|it| it.next_sweep);
+        self.scan_and_sweep(namespace, next_sweep <= Some(Instant::now()), context);
+    }
+
+    fn scan_and_sweep(&mut self, namespace: String, is_a_sweep_due: bool, context: &JudgeContext) {
         let coverage = self.coverage(context);
         if !coverage.can_scan {
             return;
         }
-        let contents = self.scope.contents_of(&namespace, coverage.can_sweep);
+        let sweeps = is_a_sweep_due && coverage.can_sweep;
+        let contents = self.scope.contents_of(&namespace, sweeps);
         let now = context.cluster.now();
         let memory = self.namespaces.entry(namespace.clone()).or_default();
         memory.scan(&namespace, &contents, now, context);
-        if coverage.can_sweep {
+        if sweeps {
             let listed = self.scope.sources_listed().unwrap_or(Timestamp::MIN);
             let sweeper = Sweeper {
                 namespace: &namespace,
@@ -122,13 +135,13 @@ impl Judge {
             };
             memory.sweep(&sweeper, &contents, context);
         }
-        let has_results_to_withdraw = memory.has_been_swept && !coverage.can_sweep;
+        let has_results_to_withdraw = memory.next_sweep.is_some() && !sweeps;
         if contents.objects.is_empty() && !has_results_to_withdraw {
             self.namespaces.remove(&namespace);
         } else if memory.has_unconfirmed_problems {
             context.schedule.judge_in(namespace, CONFIRM_AFTER);
         } else {
-            context.schedule.judge_in(namespace, JUDGE_AGAIN_AFTER);
+            context.schedule.revisit_in(namespace, REVISIT_AFTER);
         }
     }
 }
@@ -176,7 +189,13 @@ impl NamespaceMemory {
             contents.objects.iter().map(|it| &it.value),
         );
         let sweep = sweeper.sweep(objects, &contents.deliveries, &mut self.records);
-        self.has_been_swept = true;
+        // A write that has failed comes back with the next sweep.
+        let pause = if sweep.writes.is_empty() {
+            SWEEP_AGAIN_AFTER
+        } else {
+            Duration::ZERO
+        };
+        self.next_sweep = Some(Instant::now() + pause);
         let part = Part::Sweep(namespace.to_owned());
         let problems = sweep.stale.into_iter().map(Problem::from).collect();
         context.board.post_gaps(part.clone(), sweep.gaps);

@@ -150,6 +150,9 @@ impl Monitor {
                 Task::Judge { namespace } => {
                     judge_of(&mut judges, Some(&namespace)).judge(namespace, &context)
                 }
+                Task::Revisit { namespace } => {
+                    judge_of(&mut judges, Some(&namespace)).revisit(namespace, &context)
+                }
                 Task::JudgeAll { scope } => {
                     judge_of(&mut judges, scope.as_ref()).judge_all(&context)
                 }

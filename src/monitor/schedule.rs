@@ -16,6 +16,10 @@ pub enum Task {
     Judge {
         namespace: String,
     },
+    /// Nothing has changed there, but some results depend on the time alone.
+    Revisit {
+        namespace: String,
+    },
     /// Every namespace of the scope that is about this one or, with none, about all.
     JudgeAll {
         scope: Option<String>,
@@ -47,6 +51,10 @@ impl Schedule {
 
     pub fn judge_in(&self, namespace: String, delay: Duration) {
         self.add(Task::Judge { namespace }, delay);
+    }
+
+    pub fn revisit_in(&self, namespace: String, delay: Duration) {
+        self.add(Task::Revisit { namespace }, delay);
     }
 
     pub fn judge_soon(&self, namespace: String) {

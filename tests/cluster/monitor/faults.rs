@@ -4,7 +4,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::setting::*;
-use crate::harness::{Cluster, Monitor, NAMESPACE, Proxy, rollout_guard, until};
+use crate::harness::{Cluster, NAMESPACE, until};
 
 #[test]
 #[ignore = "needs a control plane"]
@@ -37,12 +37,7 @@ fn a_rotation_behind_an_expired_watch_is_found() {
     install(&cluster, RECORDING);
     write_db(&cluster, "default", password("first"));
     deploy_web(&cluster, "default");
-    let proxy = Proxy::start(&[cluster.port]);
-    let kubeconfig = cluster.kubeconfig_through(proxy.port);
-    let monitor = Monitor::start(rollout_guard(&format!(
-        "monitor --record-sources --kubeconfig {}",
-        kubeconfig.display()
-    )));
+    let (monitor, proxy) = monitor_behind_a_proxy(&cluster);
     await_record(&cluster, "default");
 
     proxy.route_to(&[]);

@@ -2,13 +2,26 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Cluster, Install, Workload, eventually, next_second};
+use crate::harness::{
+    Cluster, Install, Monitor, Proxy, Workload, eventually, next_second, rollout_guard,
+};
 
 pub const RECORDING: &str = "--set monitor.enabled=true,monitor.recordSources=true";
 pub const WEB_IS_STALE: &str = "stale_pods secret/db default Deployment web 3";
 
 pub fn install<'a>(cluster: &'a Cluster, arguments: &str) -> Install<'a> {
     Install::start_chart(cluster, "deploy/chart", arguments)
+}
+
+/// It records sources, as the administrator.
+pub fn monitor_behind_a_proxy(cluster: &Cluster) -> (Monitor, Proxy) {
+    let proxy = Proxy::start(&[cluster.port]);
+    let kubeconfig = cluster.kubeconfig_through(proxy.port);
+    let arguments = format!(
+        "monitor --record-sources --kubeconfig {}",
+        kubeconfig.display()
+    );
+    (Monitor::start(rollout_guard(&arguments)), proxy)
 }
 
 /// Creates the Secret `db`, or merges this into it. Its one writer owns both its data and its labels, as Helm does.

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::setting::*;
-use crate::harness::{Cluster, Monitor, Proxy, eventually, rollout_guard};
+use crate::harness::{Cluster, eventually};
 
 #[test]
 #[ignore = "needs a control plane"]
@@ -16,12 +16,7 @@ fn a_watch_that_falls_silent_is_a_gap_until_it_has_caught_up() {
     install(&cluster, RECORDING);
     write_db(&cluster, "default", password("first"));
     deploy_web(&cluster, "default");
-    let proxy = Proxy::start(&[cluster.port]);
-    let kubeconfig = cluster.kubeconfig_through(proxy.port);
-    let monitor = Monitor::start(rollout_guard(&format!(
-        "monitor --record-sources --kubeconfig {}",
-        kubeconfig.display()
-    )));
+    let (monitor, proxy) = monitor_behind_a_proxy(&cluster);
     await_record(&cluster, "default");
 
     // Only the Secrets' watch carries that much, and so does each one that replaces it.

@@ -96,7 +96,7 @@ fn the_old_value_finds_the_copies_that_pods_really_read() {
         ran
     };
 
-    for command in ["stale", "restart"] {
+    for command in ["stale", "restart", "restart --dry-run"] {
         run(&format!("{command} secret/db"))
             .exits(2)
             .says(&["no pod reads Secret db", "--old-value"]);
