@@ -42,14 +42,11 @@ impl Proof {
 }
 
 impl ProofFlags {
-    pub fn reads_standard_input(&self) -> bool {
-        self.old_value.as_ref().is_some_and(|path| path == "-")
-    }
-
     /// Runs a command as [`Format::run`] does, and then writes its receipt.
-    pub fn run(
+    pub fn run_command(
         &self,
         format: &Format,
+        reads_standard_input: bool,
         command: impl FnOnce(&mut dyn Printer, &mut Proof) -> Result<Report<Entry>>,
     ) -> ExitCode {
         let mut proof = Proof {
@@ -64,6 +61,10 @@ impl ProofFlags {
                 .as_deref()
                 .map(|path| self.create(path))
                 .transpose()?;
+            ensure!(
+                !reads_standard_input || self.old_value.as_ref().is_none_or(|path| path != "-"),
+                "-f and {OLD_VALUE} cannot both read standard input"
+            );
             proof.old_value = self.old_value.as_deref().map(read_old_value).transpose()?;
             command(printer, &mut proof)
         });

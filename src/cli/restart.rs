@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use jiff::Timestamp;
@@ -90,43 +90,42 @@ struct RestartRun<'a> {
 impl RestartArgs {
     pub fn run(mut self) -> ExitCode {
         let source_words = self.selection.take_words(names_a_source);
-        self.proof.run(self.output.format, |printer, proof| {
-            ensure!(
-                !(self.proof.reads_standard_input() && self.selection.reads_standard_input()),
-                "-f and --old-value cannot both read standard input"
-            );
-            let markers = self.config.policy()?.markers;
-            let sources: Result<Vec<Source>, _> =
-                source_words.iter().map(|it| it.parse()).collect();
-            let sources = sources.map_err(Error::msg)?;
-            let mut selected = self.selection.parse(&self.connection, &markers)?;
-            selected.ensure_safe_to_restart(self.connection.namespace.as_deref())?;
-            let options = self.options();
-            options.ensure_time_to_prove()?;
-            self.connection.with(async |session| {
-                let look_up = async {
-                    proof.note_cluster(&session.cluster).await;
-                    self.scope(&session, sources, selected).await
-                };
-                let (scope, left_out) = options
-                    .follow
-                    .deadline
-                    .bound(&session.cluster, look_up)
-                    .await?;
-                let scope = RestartScope {
-                    old_value: proof.old_value.as_ref(),
-                    ..scope
-                };
-                let run = RestartRun {
-                    session: &session,
-                    markers: &markers,
-                    scope: &scope,
-                    left_out: &left_out,
-                };
-                self.restart(run, options, printer, proof.receipt.as_mut())
-                    .await
+        let (format, reads_standard_input) =
+            (self.output.format, self.selection.reads_standard_input());
+        self.proof
+            .run_command(format, reads_standard_input, |printer, proof| {
+                let markers = self.config.policy()?.markers;
+                let sources: Result<Vec<Source>, _> =
+                    source_words.iter().map(|it| it.parse()).collect();
+                let sources = sources.map_err(Error::msg)?;
+                let mut selected = self.selection.parse(&self.connection, &markers)?;
+                selected.ensure_safe_to_restart(self.connection.namespace.as_deref())?;
+                let options = self.options();
+                options.ensure_time_to_prove()?;
+                self.connection.with(async |session| {
+                    let look_up = async {
+                        proof.note_cluster(&session.cluster).await;
+                        self.scope(&session, sources, selected).await
+                    };
+                    let (scope, left_out) = options
+                        .follow
+                        .deadline
+                        .bound(&session.cluster, look_up)
+                        .await?;
+                    let scope = RestartScope {
+                        old_value: proof.old_value.as_ref(),
+                        ..scope
+                    };
+                    let run = RestartRun {
+                        session: &session,
+                        markers: &markers,
+                        scope: &scope,
+                        left_out: &left_out,
+                    };
+                    self.restart(run, options, printer, proof.receipt.as_mut())
+                        .await
+                })
             })
-        })
     }
 
     fn options(&self) -> RestartOptions {

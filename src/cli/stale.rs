@@ -38,27 +38,28 @@ pub struct StaleArgs {
 
 impl StaleArgs {
     pub fn run(self) -> ExitCode {
-        self.proof.run(self.output.format, |printer, proof| {
-            let survey = self.connection.with(async |session| {
-                let mut output = LiveOutput::new(printer);
-                let work = async {
-                    proof.note_cluster(&session.cluster).await;
-                    let question = Question {
-                        sources: &self.sources,
-                        since: Since::in_cluster(self.since, &session.cluster).await?,
-                        old_value: proof.old_value.as_ref(),
-                        needs_all_owners: proof.receipt.is_some(),
+        self.proof
+            .run_command(self.output.format, false, |printer, proof| {
+                let survey = self.connection.with(async |session| {
+                    let mut output = LiveOutput::new(printer);
+                    let work = async {
+                        proof.note_cluster(&session.cluster).await;
+                        let question = Question {
+                            sources: &self.sources,
+                            since: Since::in_cluster(self.since, &session.cluster).await?,
+                            old_value: proof.old_value.as_ref(),
+                            needs_all_owners: proof.receipt.is_some(),
+                        };
+                        survey::take(&session, &question, &mut |it| output.tell(it)).await
                     };
-                    survey::take(&session, &question, &mut |it| output.tell(it)).await
-                };
-                unless_interrupted(work).await
-            })?;
-            if let Some(receipt) = &mut proof.receipt {
-                receipt.checked = survey.checked();
-            }
-            let since = survey.evidence.since;
-            Ok(survey.report().map(|line| entry(&line, since)))
-        })
+                    unless_interrupted(work).await
+                })?;
+                if let Some(receipt) = &mut proof.receipt {
+                    receipt.checked = survey.checked();
+                }
+                let since = survey.evidence.since;
+                Ok(survey.report().map(|line| entry(&line, since)))
+            })
     }
 }
 

@@ -9,9 +9,8 @@ use super::kinds::{self, Kind};
 use super::markers::{Markers, TemplateSummary};
 use super::object::Object;
 use super::reference::WorkloadRef;
-use super::sources::Reloads;
+use super::sources::{Reloads, Source};
 use super::status::WorkloadStatus;
-use super::template_details::RevisionDetails;
 use super::unreadable::Unreadable;
 
 /// The label that ties a pod to its ControllerRevision.
@@ -49,6 +48,15 @@ pub struct Revision {
     pub reloads: Option<Box<Reloads>>,
     /// Only a survey reads these.
     pub details: Option<Box<RevisionDetails>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct RevisionDetails {
+    pub sources: Vec<Source>,
+    /// For an empty ReplicaSet, this is when its last pod went.
+    pub last_written: Option<Timestamp>,
+    /// Equal for two templates that differ in nothing but markers, and annotations that hold a time.
+    pub digest_without_times: Option<u64>,
 }
 
 fn number(value: Option<Json>) -> i64 {

@@ -6,8 +6,8 @@ use super::markers::Markers;
 use super::object::Object;
 use super::owner::Owner;
 use super::pod::Pod;
-use super::revision::Revision;
-use super::template_details::{RevisionDetails, TemplateWriter};
+use super::revision::{Revision, RevisionDetails};
+use super::template_details::TemplateWriter;
 use super::unreadable::Unreadable;
 use super::workload_summary::Workload;
 

@@ -5,17 +5,8 @@ use jiff::Timestamp;
 use super::markers::{Markers, TemplateSummary};
 use super::object::Object;
 use super::pod::PodNeeds;
-use super::sources::Source;
+use super::revision::RevisionDetails;
 use super::unreadable::Unreadable;
-
-#[derive(Debug, Clone)]
-pub struct RevisionDetails {
-    pub sources: Vec<Source>,
-    /// For an empty ReplicaSet, this is when its last pod went.
-    pub last_written: Option<Timestamp>,
-    /// Equal for two templates that differ in nothing but markers, and annotations that hold a time.
-    pub digest_without_times: Option<u64>,
-}
 
 /// A field manager that owns some of a workload's pod template.
 #[derive(Debug, Clone)]

@@ -66,7 +66,7 @@ fn print_report(report: &Report<Entry>, printer: &mut dyn Printer) -> Result<()>
     }
     if let gaps @ 2.. = report.gaps.len() {
         remark(&format!(
-            "rollout-guard: the result is incomplete: {gaps} things could not be read or checked"
+            "rollout-guard: the result is incomplete: {gaps} objects or files could not be read or checked"
         ));
     }
     printer.finish()
