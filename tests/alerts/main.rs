@@ -174,7 +174,7 @@ fn every_panel_of_the_dashboard_shows_what_happened() {
             expected.push(expectation(title, target["expr"].as_str().unwrap()));
         }
     }
-    assert_eq!(expected.len(), 13);
+    assert_eq!(expected.len(), 14);
 
     // `label_values` is Grafana's own function, so its PromQL equivalent is asked.
     let namespaces = dashboard["templating"]["list"][1]["query"]
