@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp, civil};
 
 use crate::cluster::Cluster;
+use crate::workload::whole_second;
 
 /// A time that is further ahead of this machine's clock is a mistake, whatever the cluster's clock says.
 const GREATEST_CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(24);
@@ -66,8 +67,7 @@ impl Since {
             }
             Self::Ago(duration) => {
                 let time = now.to_zoned(TimeZone::UTC).checked_sub(duration);
-                // Kubernetes keeps whole seconds.
-                time.and_then(|time| Timestamp::from_second(time.timestamp().as_second()))
+                time.map(|time| whole_second(time.timestamp()))
                     .map_err(|_| anyhow!("the duration of --since is too long"))
             }
         }

@@ -26,6 +26,15 @@ pub enum Ownership<'a> {
     Unresolved,
 }
 
+impl<'a> Ownership<'a> {
+    pub fn workload(self) -> Option<&'a WorkloadRef> {
+        match self {
+            Self::Workload(_, workload) => Some(workload),
+            Self::Other | Self::Unresolved => None,
+        }
+    }
+}
+
 /// Any object, as far as it owns others.
 #[derive(Clone, Copy)]
 struct OwnerLink<'a> {

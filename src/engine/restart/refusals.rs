@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::engine::survey::Survey;
 use crate::engine::workload_result::WorkloadResult;
 use crate::history::stale::StaleWorkload;
-use crate::history::{Ending, Index, Ownership};
+use crate::history::{Ending, Index};
 use crate::workload::text::some_names;
 use crate::workload::{Pod, WorkloadRef, kinds};
 
@@ -54,10 +54,7 @@ pub(super) fn for_the_old_value<'a>(
     }
     for pod in pods {
         let topmost = index.topmost_owner(pod);
-        let workload = match index.ownership(pod) {
-            Ownership::Workload(_, workload) => workload,
-            Ownership::Other | Ownership::Unresolved => topmost,
-        };
+        let workload = index.ownership(pod).workload().unwrap_or(topmost);
         let is_its_line =
             |line: &&StaleWorkload| line.workload == *topmost && line.pods.contains(pod.name());
         if let Some(line) = lines.iter().find(is_its_line) {

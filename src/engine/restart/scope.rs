@@ -117,10 +117,7 @@ impl RestartScope<'_> {
         pod: &'a Pod,
         index: &Index<'a>,
     ) -> Vec<&'a WorkloadRef> {
-        let workload = match index.ownership(pod) {
-            Ownership::Workload(_, workload) => Some(workload),
-            Ownership::Other | Ownership::Unresolved => None,
-        };
+        let workload = index.ownership(pod).workload();
         let job = pod.controller.as_ref().filter(|it| it.kind == "Job");
         let all = [workload, job, Some(index.topmost_owner(pod))]
             .into_iter()

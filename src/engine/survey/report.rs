@@ -13,15 +13,15 @@ use crate::workload::text::{count, some_names};
 
 impl Survey {
     pub fn report(&self) -> Report<StaleWorkload<'_>> {
-        let lines = self.lines();
+        let (lines, read) = (self.lines(), self.named_sources_that_are_read());
         let mut report = Report {
             has_a_problem: lines.iter().any(|it| it.severity == Severity::Problem),
             gaps: Vec::from_iter(self.ensure_all_pods_are_judged().err()),
-            summary: self.last_changes(),
+            summary: self.last_changes(&read),
             ..Report::default()
         };
         report.gaps.extend(self.ensure_all_was_read().err());
-        report.gaps.extend(self.unread_sources());
+        report.gaps.extend(self.unread_sources(&read));
         // The count names the pods that may be stale, so it cannot pass for good news beside their gap.
         report.sum_up(self.counts(&lines));
         report.gaps.extend(mounted_secrets_in(&lines));
@@ -31,8 +31,8 @@ impl Survey {
     }
 
     /// Of each named source, in each namespace.
-    fn last_changes(&self) -> Vec<String> {
-        let (mut lines, read) = (Vec::new(), self.named_sources_that_are_read());
+    fn last_changes(&self, read: &HashSet<(&Source, &str)>) -> Vec<String> {
+        let mut lines = Vec::new();
         for source in &self.evidence.sources {
             for namespace in self.evidence.namespaces_of(source) {
                 let SourceChange {
@@ -97,8 +97,7 @@ impl Survey {
     }
 
     /// The named sources that no pod in any namespace reads.
-    fn unread_sources(&self) -> Vec<Error> {
-        let read = self.named_sources_that_are_read();
+    fn unread_sources(&self, read: &HashSet<(&Source, &str)>) -> Vec<Error> {
         let advice = match self.evidence.copies {
             None => ". To find its copies, give its old value with --old-value",
             Some(_) => "",

@@ -118,7 +118,7 @@ impl<'a> RecordedRead<'_, 'a> {
         self.record.ties.get(version?)?.get(&self.pod.id)
     }
 
-    /// The same by the record's own time, since a later write of a label moves that of the metadata.
+    /// Settles an unordered tie by the record's own time, since a later write of a label moves that of the metadata.
     fn answers_the_last_change(&self, key: Option<&str>, period: &Period) -> bool {
         let key = key.and_then(|it| self.record.keys.get(it));
         let (Some(key), Some(estimate), Some(created)) = (key, self.estimate, self.pod.created)

@@ -10,7 +10,7 @@ use super::cause::{Cause, ChangeEvidence, Reason, Timing, Verdict};
 use super::evidence::Evidence;
 use super::old_copy::way_past_an_old_copy;
 use crate::history::checks::Severity;
-use crate::history::index::{Index, Ownership};
+use crate::history::index::Index;
 use crate::workload::sources::{Source, Via};
 use crate::workload::text::{shell_word, some_names};
 use crate::workload::{Pod, WorkloadRef};
@@ -169,9 +169,7 @@ impl<'a> StaleWorkload<'a> {
         };
         self.pods.insert(&pod.reference.name);
         self.via.extend(cause.read.map(|read| read.via));
-        if let Ownership::Workload(_, workload) = index.ownership(pod) {
-            self.restartable.insert(workload);
-        }
+        self.restartable.extend(index.ownership(pod).workload());
         (self.reason, self.timing, self.since) =
             (self.reason, self.timing, self.since).max((cause.reason, cause.timing, cause.since));
         self.evidence = self.evidence.max(cause.evidence);
