@@ -17,7 +17,7 @@ const WORKLOADS: usize = 10_000;
 const ROUNDS: usize = 5;
 const RESTARTED_WORKLOADS: usize = 50;
 const POD_SECONDS: u32 = 2;
-const DEFAULT_SETTLE_SECONDS: f64 = 10.0;
+const DEFAULT_SETTLE_SECONDS: u32 = 10;
 
 fn measure(cluster: &Cluster, command: &str, exit_code: i32) -> Cost {
     let (cost, ran) = command::run(|| cluster.spawn(command));
@@ -136,18 +136,17 @@ done"#;
     let kubectl = seconds_of(&format!("bash {}", cluster.file("loop", script).display()));
     println!("{RESTARTED_WORKLOADS} Deployments of one pod, which takes {POD_SECONDS} s:");
     println!("  a loop of kubectl rollout restart and status: {kubectl:.1} s");
-    let allowance = kubectl / RESTARTED_WORKLOADS as f64 + 2.0 * DEFAULT_SETTLE_SECONDS;
-    for selection in ["deploy -l app", "secret/db"] {
-        let command = format!("rollout-guard restart {selection}");
-        let at_once = seconds_of(&format!("{command} --settle 0"));
-        let by_default = seconds_of(&command);
+    for selection in ["deploy -l app", "secret/db --parallel 4"] {
+        let at_once = seconds_of(&format!("rollout-guard restart {selection} --settle 0"));
         println!(
             "  restart {selection} --settle 0: {at_once:.1} s, {:.1} times as fast",
             kubectl / at_once
         );
-        println!(
-            "  restart {selection}: {by_default:.1} s, which adds, in seconds, {}",
-            against(allowance.floor(), by_default - at_once)
-        );
     }
+    let by_default = seconds_of("rollout-guard restart secret/db");
+    let allowance = POD_SECONDS + DEFAULT_SETTLE_SECONDS + 1;
+    println!(
+        "  restart secret/db: {by_default:.1} s. Seconds for each workload: {}",
+        against(allowance.into(), by_default / RESTARTED_WORKLOADS as f64)
+    );
 }

@@ -39,7 +39,7 @@ fn create_finished(cluster: &Cluster, name: &str) {
         pod["metadata"]["ownerReferences"] = owned_by(&stored);
         let pods = "/api/v1/namespaces/default/pods";
         post(pods, &pod);
-        let ready = json!({"type": "Ready", "status": "True"});
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": stored["metadata"]["creationTimestamp"]});
         let status = json!({"status": {"phase": "Running", "conditions": [ready]}});
         let path = format!("{pods}/{name}-{number}/status");
         cluster.api.send("PATCH", &path, &status).ok();

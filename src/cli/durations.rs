@@ -1,33 +1,39 @@
-//! `--timeout`, and the parser that `--settle` shares with it.
-
-use std::time::Duration;
+//! `--timeout` and `--settle`, which `wait` and `restart` share.
 
 use clap::Args;
 use jiff::SignedDuration;
 
-use crate::engine::Deadline;
+use crate::history::restart::Timeout;
 
 const LONGEST: SignedDuration = SignedDuration::from_hours(365 * 24);
 
 #[derive(Args, Clone, Copy)]
-pub struct Timeout {
-    /// For all workloads together, such as 90s or 1h30m. With 0 it looks once
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
-    timeout: Duration,
+pub struct Durations {
+    /// How long new pods have to stay ready, with no container ending. It is outside --timeout [default: 10s, or as
+    /// long as a liveness probe needs to end a container that has no readiness probe]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub settle: Option<SignedDuration>,
+    /// For all workloads together, such as 90s or 1h30m. With 0 it looks once. Unless it is given, the time starts
+    /// again with each workload's restart [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    timeout: Option<SignedDuration>,
 }
 
 /// A value parser for clap.
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
+fn duration(text: &str) -> Result<SignedDuration, &'static str> {
     const EXPECTED: &str = "expected a duration with its unit, such as 90s or 5m";
     if text == "0" {
-        return Ok(Duration::ZERO);
+        return Ok(SignedDuration::ZERO);
     }
-    let signed: SignedDuration = text.parse().map_err(|_| EXPECTED)?;
-    signed.min(LONGEST).try_into().map_err(|_| EXPECTED)
+    match text.parse::<SignedDuration>() {
+        Ok(duration) if !duration.is_negative() => Ok(duration.min(LONGEST)),
+        _ => Err(EXPECTED),
+    }
 }
 
-impl Timeout {
-    pub fn start(self) -> Deadline {
-        Deadline::after(self.timeout)
+impl Durations {
+    pub fn timeout(self) -> Timeout {
+        self.timeout
+            .map_or(Timeout::ForEachWorkload, Timeout::ForTheRun)
     }
 }

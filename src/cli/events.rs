@@ -93,7 +93,7 @@ impl EventsArgs {
         let (mut live, mut table) = (LiveOutput::new(printer), findings_table());
         let mut report = Report::default();
         while !output::reader_left() {
-            let mut records = watch.next(&mut |progress| live.tell(progress)).await?;
+            let mut records = watch.next(&mut |progress| live.show(progress)).await?;
             records.retain(|record| filter.keeps(&record.finding.workload, record.last_seen));
             report.has_a_problem |= records.iter().any(|record| record.finding.violation);
             if self.output.format.is_json() {

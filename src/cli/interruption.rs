@@ -1,16 +1,22 @@
 //! Ctrl-C, and the SIGTERM with which a pipeline cancels a job.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
 
-/// The result of the work, unless a signal ends it first. The caller then says what is done and what is left.
-pub async fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+use crate::engine::Interruption;
+
+/// From now on, such a signal ends the job's work instead of the process, so that the job can say what is left.
+pub fn on_signal() -> Result<Interruption> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    tokio::select! {
-        biased;
-        _ = interrupt.recv() => bail!("interrupted"),
-        _ = terminate.recv() => bail!("interrupted"),
-        result = work => result,
-    }
+    let interruption = Interruption::default();
+    let trigger = interruption.clone();
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        trigger.interrupt();
+    });
+    Ok(interruption)
 }

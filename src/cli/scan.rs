@@ -56,9 +56,9 @@ impl ScanArgs {
             );
             self.connection.with(async |session| {
                 let mut output = LiveOutput::new(printer);
-                let tell = &mut |progress| output.tell(progress);
+                let on_progress = &mut |progress| output.show(progress);
                 let report = scanner
-                    .scan_cluster(&session, labels, self.report, tell)
+                    .scan_cluster(&session, labels, self.report, on_progress)
                     .await?;
                 Ok(report.map(entry))
             })

@@ -6,7 +6,7 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::connection::ClusterFlags;
-use super::interruption::unless_interrupted;
+use super::interruption::on_signal;
 use super::output::{Entry, LiveOutput, ResultOutput, Tone};
 use super::proof::ProofFlags;
 use crate::engine::Since;
@@ -49,10 +49,11 @@ impl StaleArgs {
                             since: Since::in_cluster(self.since, &session.cluster).await?,
                             old_value: proof.old_value.as_ref(),
                             needs_all_owners: proof.receipt.is_some(),
+                            needs_fixes: true,
                         };
-                        survey::take(&session, &question, &mut |it| output.tell(it)).await
+                        survey::take(&session, &question, &mut |it| output.show(it)).await
                     };
-                    unless_interrupted(work).await
+                    on_signal()?.may_end(work).await
                 })?;
                 if let Some(receipt) = &mut proof.receipt {
                     receipt.checked = survey.checked();

@@ -1,26 +1,23 @@
 //! `rollout-guard wait`
 
-use std::num::NonZeroUsize;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
 
 use super::connection::ClusterFlags;
-use super::durations::{Timeout, duration};
-use super::interruption::unless_interrupted;
+use super::durations::Durations;
+use super::interruption::on_signal;
 use super::output::{Entry, LiveOutput, Printer, ResultOutput, remark};
 use super::selection::Selection;
 use super::settings::ConfigFile;
 use crate::cluster::Session;
+use crate::engine::Report;
 use crate::engine::follow::{FollowOptions, wait_for};
-use crate::engine::restart::{Restart, RestartOptions, RestartScope};
+use crate::engine::restart::{Restart, RestartScope};
 use crate::engine::selection::Selected;
-use crate::engine::{Report, Tell};
-use crate::history::restart::{Method, Schedule};
-use crate::workload::Target;
-use crate::workload::markers::{Markers, RESTART_MANAGER};
+use crate::history::restart::RunOptions;
+use crate::workload::markers::Markers;
 
 /// Succeed only when a rollout has really replaced every pod
 #[derive(Args)]
@@ -33,11 +30,8 @@ pub struct WaitArgs {
     /// Also fail on a violation during the wait, and on a workload that cannot be checked
     #[arg(long)]
     strict: bool,
-    /// How long new pods have to stay ready, with no container ending. It is outside --timeout
-    #[arg(long, value_name = "DURATION", default_value = "0", value_parser = duration)]
-    settle: Duration,
     #[command(flatten)]
-    timeout: Timeout,
+    durations: Durations,
     #[command(flatten)]
     config: ConfigFile,
     #[command(flatten)]
@@ -67,11 +61,8 @@ impl WaitArgs {
         printer: &mut dyn Printer,
     ) -> Result<Report<Entry>> {
         let cluster = &session.cluster;
-        let options = FollowOptions {
-            deadline: self.timeout.start(),
-            settle: self.settle,
-            is_strict: self.strict,
-        };
+        let mut options = FollowOptions::new(self.durations.timeout());
+        options.is_strict = self.strict;
         let (targets, left_out) = options
             .deadline
             .bound(cluster, selected.resolve(session))
@@ -80,11 +71,31 @@ impl WaitArgs {
             remark(&text);
         }
         let mut output = LiveOutput::new(printer);
-        let tell = &mut |progress| output.tell(progress);
+        let on_progress = &mut |progress| output.show(progress);
         if self.restart {
-            restart_all(session, markers, targets, options, tell).await?;
+            options.ensure_time_to_prove()?;
+            options.interruption = on_signal()?;
+            let restart = Restart {
+                session,
+                markers,
+                scope: RestartScope {
+                    named: Some(targets),
+                    ..RestartScope::default()
+                },
+                options: RunOptions::all_at_once(self.durations.settle),
+                follow: options,
+            };
+            restart.drill(on_progress).await?;
         } else {
-            wait_for(cluster, markers, &targets, options, tell).await?;
+            wait_for(
+                cluster,
+                markers,
+                &targets,
+                self.durations.settle,
+                &options,
+                on_progress,
+            )
+            .await?;
         }
         let strict_gaps = left_out.strict_gaps(output.in_doubt);
         let mut report = output.finish()?;
@@ -94,33 +105,4 @@ impl WaitArgs {
         }
         Ok(report)
     }
-}
-
-/// All at once, under the field manager of `kubectl rollout restart`.
-async fn restart_all(
-    session: &Session,
-    markers: &Markers,
-    targets: Vec<Target>,
-    follow: FollowOptions,
-    tell: &mut Tell<'_>,
-) -> Result<()> {
-    let scope = RestartScope {
-        named: Some(targets),
-        ..RestartScope::default()
-    };
-    let options = RestartOptions {
-        method: Method::Marker,
-        allows_downtime: false,
-        field_manager: RESTART_MANAGER.to_owned(),
-        schedule: Schedule {
-            parallel: NonZeroUsize::MAX,
-            keeps_going: true,
-        },
-        is_dry_run: false,
-        follow,
-    };
-    let mut restart = Restart::plan(session, markers, &scope, options, tell).await?;
-    let outcome = unless_interrupted(restart.run(tell)).await;
-    restart.finish(outcome, tell).await?;
-    Ok(())
 }

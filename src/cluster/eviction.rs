@@ -15,6 +15,8 @@ pub enum Eviction {
     AlreadyGone,
     /// Not now, usually because of a disruption budget. These are the API server's words.
     HeldBack(String),
+    /// The API server answers with 500, which no retry mends.
+    UnderTwoBudgets(String),
 }
 
 impl Cluster {
@@ -40,6 +42,9 @@ impl Cluster {
             _ if code.is_success() => Ok(Eviction::Accepted),
             StatusCode::NOT_FOUND | StatusCode::CONFLICT => Ok(Eviction::AlreadyGone),
             StatusCode::TOO_MANY_REQUESTS => Ok(Eviction::HeldBack(explanation(&body))),
+            _ if explanation(&body).contains("more than one PodDisruptionBudget") => {
+                Ok(Eviction::UnderTwoBudgets(explanation(&body)))
+            }
             _ => Err(Error::Refused {
                 code: code.as_u16(),
                 message: explanation(&body),

@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use backon::{ConstantBuilder, Retryable};
+use jiff::Timestamp;
 use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::{Cluster, Error};
+use crate::history::restart::Clock;
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
+const GRACE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Deadline {
@@ -25,6 +28,14 @@ impl Deadline {
         Self::At(Instant::now() + timeout)
     }
 
+    pub fn of(clock: &Clock, now: Timestamp) -> Self {
+        if clock.looks_once() {
+            return Self::LookOnce;
+        }
+        let left = clock.deadline.duration_since(now).try_into();
+        Self::At(Instant::now() + left.unwrap_or(Duration::ZERO))
+    }
+
     /// None once it has passed.
     pub fn time_left(self) -> Option<Duration> {
         match self {
@@ -33,16 +44,14 @@ impl Deadline {
         }
     }
 
-    pub fn extend(&mut self, time: Duration) {
-        if let Self::At(instant) = self {
-            *instant += time;
-        }
+    pub fn has_passed(self) -> bool {
+        self != Self::LookOnce && self.time_left().is_none()
     }
 
-    /// This deadline, unless it leaves less than that time.
-    pub fn at_least(self, time: Duration) -> Self {
+    /// For a request that is sent near the deadline or after it, such as the read behind the last results.
+    pub fn with_grace(self) -> Self {
         match self {
-            Self::At(instant) => Self::At(instant.max(Instant::now() + time)),
+            Self::At(instant) => Self::At(instant.max(Instant::now() + GRACE)),
             Self::LookOnce => self,
         }
     }
@@ -70,16 +79,13 @@ impl Deadline {
         }
     }
 
-    /// Repeats a call while it fails in a way that may pass. Only the deadline ends these tries.
+    /// Repeats a call while it fails in a way that may pass, and time is left.
     pub async fn persist<T, Call: Future<Output = Result<T, Error>>>(
         self,
-        mut call: impl FnMut() -> Call,
-        may_pass: fn(&Error) -> bool,
+        call: impl FnMut() -> Call,
     ) -> Result<T, Error> {
-        if self == Self::LookOnce {
-            return call().await;
-        }
         let again = ConstantBuilder::new().with_delay(RETRY_AFTER);
+        let may_pass = |error: &Error| error.is_transient() && self.time_left().is_some();
         call.retry(again.without_max_times()).when(may_pass).await
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::cluster::{Cluster, Error, Query};
-use crate::history::{Index, WorkloadHistory};
+use crate::history::Index;
 use crate::workload::api_kind::REPLICA_SET;
 use crate::workload::markers::Markers;
-use crate::workload::{ApiKind, Object, Pod, Summary, Target, Unreadable, Workload, kinds};
+use crate::workload::{ApiKind, Object, Pod, Summary, Unreadable, Workload, kinds};
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -130,22 +130,10 @@ impl Snapshot {
         Index::of(self.summaries().filter(|it| !matches!(it, Summary::Pod(_))))
     }
 
-    pub fn view(&self) -> View<'_> {
-        View(self.index())
-    }
-}
-
-/// A snapshot in which targets are looked up. One that is missing is an error.
-pub struct View<'a>(Index<'a>);
-
-impl<'a> View<'a> {
-    pub fn workload(&self, target: &Target) -> Result<&'a Workload, Error> {
-        self.0
-            .workload(target)
-            .ok_or_else(|| Error::Impossible(target.not_found()))
-    }
-
-    pub fn history_of(&self, target: &Target) -> Result<WorkloadHistory<'a>, Error> {
-        Ok(self.0.history_of(self.workload(target)?))
+    pub fn retain_pods(&mut self, is_kept: impl Fn(&Pod) -> bool) {
+        self.summaries.retain(|_, summary| match &**summary {
+            Summary::Pod(pod) => is_kept(pod),
+            _ => true,
+        });
     }
 }

@@ -1,9 +1,8 @@
 //! How a wait or a restart has ended for one workload.
 
-use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::history::Ending;
+use crate::history::{Ending, RolloutStatus};
 use crate::policy::Offender;
 use crate::workload::WorkloadRef;
 
@@ -17,9 +16,6 @@ pub struct WorkloadResult {
     /// Who undid the restart or made the violation, where an Event says so.
     pub offender: Option<Offender>,
     pub hint: Option<String>,
-    /// When the restart that was undone began.
-    #[serde(skip)]
-    pub reverted_since: Option<Timestamp>,
     /// It is done unless it has lost a restart, which cannot be told.
     #[serde(skip)]
     pub is_in_doubt: bool,
@@ -34,8 +30,18 @@ impl WorkloadResult {
             pods: Vec::new(),
             offender: None,
             hint: None,
-            reverted_since: None,
             is_in_doubt: false,
+        }
+    }
+
+    /// A status with no ending is a timeout.
+    pub fn of(workload: &WorkloadRef, status: &RolloutStatus) -> Self {
+        let ending = status.ending.unwrap_or(Ending::Timeout);
+        Self {
+            pods: status.pods.clone(),
+            hint: status.hint.clone(),
+            is_in_doubt: status.is_in_doubt,
+            ..Self::new(workload, ending, status.message.clone())
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
+use super::extra_pods::ExtraPods;
 use super::workload_history::WorkloadHistory;
 use crate::workload::text::{shell_word, some_names};
 use crate::workload::{Pod, WorkloadRef};
@@ -44,14 +45,30 @@ pub struct Suspects {
     old_nodes: BTreeSet<String>,
     mounts_a_claim: bool,
     stop_first_patch: Option<&'static str>,
+    /// What the pods themselves show, if a new pod waits for an old one.
+    of_extra_pods: Option<StallCause>,
 }
 
 /// What holds a rollout up, as far as the cluster says.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct StallCause {
     pub sentences: Vec<String>,
     /// For a cause that lies outside the template.
     pub fix: Option<String>,
+    /// The cause may as well lie in the template.
+    pub is_a_guess: bool,
+}
+
+impl StallCause {
+    fn of_extra_pods(history: &WorkloadHistory, now: Timestamp) -> Option<Self> {
+        let extra = ExtraPods::waiting_in(history, now)?;
+        let (sentence, fix) = extra.diagnose(history)?;
+        Some(Self {
+            sentences: vec![sentence],
+            fix: Some(fix),
+            is_a_guess: !extra.is_certain(),
+        })
+    }
 }
 
 impl Diagnostics {
@@ -61,7 +78,7 @@ impl Diagnostics {
 }
 
 impl Suspects {
-    pub fn of(history: &WorkloadHistory) -> Self {
+    pub fn of(history: &WorkloadHistory, now: Timestamp) -> Self {
         let pods = history.pods.iter().copied();
         let old = history
             .active_pods()
@@ -70,6 +87,7 @@ impl Suspects {
             workload: history.workload.reference.clone(),
             revision: history.current_revision().map(|it| it.reference.clone()),
             stop_first_patch: history.workload.kind.stop_first_patch,
+            of_extra_pods: StallCause::of_extra_pods(history, now),
             since: history.last_creation(),
             pods: pods.filter(|pod| pod.may_be_stuck()).cloned().collect(),
             old_nodes: old.map(|pod| pod.node.clone()).collect(),
@@ -103,6 +121,10 @@ impl Suspects {
         self.blame_nodes(diagnostics, &mut diagnosis);
         if diagnosis.fix.is_none() {
             self.blame_a_volume(diagnostics, &mut diagnosis);
+        }
+        if let (None, Some(cause)) = (&diagnosis.fix, &self.of_extra_pods) {
+            diagnosis = cause.clone();
+            diagnosis.sentences.retain(|it| !known.contains(it));
         }
         if let Some((
             object,

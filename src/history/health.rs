@@ -1,13 +1,15 @@
 //! Whether new pods stay up. A pod with no readiness probe is ready at once, even if its program exits a moment later.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use super::pod_names::{in_words, names_of, with_trouble};
 use crate::workload::text::shell_word;
 use crate::workload::{EndedContainer, Pod};
 
+const DEFAULT_SETTLE: SignedDuration = SignedDuration::from_secs(10);
 /// A container that has ended this often since the change makes its workload unhealthy.
 const FATAL_ENDS: u32 = 3;
 /// A container that has ended must also outlast its previous run, by this margin and up to this limit.
@@ -17,18 +19,18 @@ const OUTLAST_AT_MOST: SignedDuration = SignedDuration::from_mins(1);
 const RECOVERED_AFTER: SignedDuration = SignedDuration::from_mins(10);
 
 /// What has been seen of one workload's new pods. A pod's status tells only how it is now, and its last end.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct HealthLog {
-    settle: SignedDuration,
     /// With none, every end in a pod's life counts.
     changed_at: Option<Timestamp>,
     /// By the pod's id.
-    pods: HashMap<String, PodLog>,
+    pods: BTreeMap<String, PodLog>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct PodLog {
     /// How often each container had ended before the change.
-    earlier_ends: HashMap<String, u32>,
+    earlier_ends: BTreeMap<String, u32>,
     /// The latest `ready_since` of the pod, and when we first saw that.
     ready: Option<(Option<Timestamp>, Timestamp)>,
     has_lost_readiness: bool,
@@ -40,10 +42,14 @@ pub struct Health<'a> {
     pub crash: Option<Crash<'a>>,
     /// A new pod has had a container end or has lost its readiness, and has not settled since.
     pub has_setback: bool,
+    pub settled: Vec<&'a Pod>,
     unready: Vec<&'a Pod>,
     /// Ready, but not for long enough yet.
     settling: Vec<&'a Pod>,
-    last_settles_at: Option<Timestamp>,
+    /// When each of those will have settled.
+    settle_times: Vec<Timestamp>,
+    /// The longest time that one of the pods needs to settle.
+    pub settle: SignedDuration,
 }
 
 pub struct Crash<'a> {
@@ -53,18 +59,16 @@ pub struct Crash<'a> {
 }
 
 impl HealthLog {
-    pub fn new(settle: SignedDuration, changed_at: Option<Timestamp>) -> Self {
+    pub fn new(changed_at: Option<Timestamp>) -> Self {
         Self {
-            settle,
             changed_at,
-            pods: HashMap::new(),
+            pods: BTreeMap::new(),
         }
     }
 
     pub fn see(&mut self, pods: &[&Pod], now: Timestamp) {
-        for pod in pods {
-            self.pods.insert(pod.id.clone(), self.log_of(pod, now));
-        }
+        let log = |pod: &&Pod| (pod.id.clone(), self.log_of(pod, now));
+        self.pods = pods.iter().map(log).collect();
     }
 
     /// The pod's log, with its present state in it.
@@ -85,9 +89,9 @@ impl HealthLog {
     }
 
     /// Of a pod that is older than the change, only the last run can be placed before the change or after it.
-    fn earlier_ends(&self, pod: &Pod) -> HashMap<String, u32> {
+    fn earlier_ends(&self, pod: &Pod) -> BTreeMap<String, u32> {
         let Some(changed_at) = self.changed_at.filter(|time| pod.is_older_than(*time)) else {
-            return HashMap::new();
+            return BTreeMap::new();
         };
         let earlier = pod.ended_containers.iter().map(|container| {
             let is_last_run_later = container.last_start() >= Some(changed_at);
@@ -97,16 +101,27 @@ impl HealthLog {
         earlier.collect()
     }
 
-    pub fn health<'a>(&self, pods: &[&'a Pod], now: Timestamp) -> Health<'a> {
+    /// `settle` is the time that the user gave.
+    pub fn health<'a>(
+        &self,
+        pods: &[&'a Pod],
+        settle: Option<SignedDuration>,
+        now: Timestamp,
+    ) -> Health<'a> {
         let mut health = Health::default();
         for pod in pods {
             let log = self.log_of(pod, now);
             let crashes = log.crashes(pod);
-            match self.settles_at(pod, &log, &crashes) {
-                Some(time) if time <= now => continue,
+            let settle = settle.unwrap_or(DEFAULT_SETTLE.max(pod.liveness_time));
+            health.settle = health.settle.max(settle);
+            match log.settles_at(pod, settle, &crashes) {
+                Some(time) if time <= now => {
+                    health.settled.push(pod);
+                    continue;
+                }
                 Some(time) => {
                     health.settling.push(pod);
-                    health.last_settles_at = health.last_settles_at.max(Some(time));
+                    health.settle_times.push(time);
                 }
                 None => health.unready.push(pod),
             }
@@ -117,11 +132,18 @@ impl HealthLog {
         }
         health
     }
+}
 
+impl PodLog {
     /// None for a pod that is not ready.
-    fn settles_at(&self, pod: &Pod, log: &PodLog, crashes: &[Crash]) -> Option<Timestamp> {
-        let (reported, first_seen) = log.ready?;
-        if self.settle.is_zero() {
+    fn settles_at(
+        &self,
+        pod: &Pod,
+        settle: SignedDuration,
+        crashes: &[Crash],
+    ) -> Option<Timestamp> {
+        let (reported, first_seen) = self.ready?;
+        if settle.is_zero() {
             return Some(first_seen);
         }
         // The reported time is cut to whole seconds, and a node's clock may be wrong in either direction.
@@ -135,11 +157,10 @@ impl HealthLog {
         };
         let to_outlast = crashes.iter().filter_map(|it| it.container.last_duration());
         let to_outlast = to_outlast.map(|run| OUTLAST_AT_MOST.min(run + OUTLAST_BY));
-        Some(ready_since + to_outlast.fold(self.settle, SignedDuration::max))
+        let settle = to_outlast.fold(settle, SignedDuration::max);
+        Some(ready_since.checked_add(settle).unwrap_or(Timestamp::MAX))
     }
-}
 
-impl PodLog {
     /// The containers that have ended since the change.
     fn crashes<'a>(&self, pod: &'a Pod) -> Vec<Crash<'a>> {
         let mut crashes = Vec::new();
@@ -167,7 +188,16 @@ impl Health<'_> {
         if !self.unready.is_empty() {
             return None;
         }
-        self.last_settles_at
+        self.settle_times.iter().max().copied()
+    }
+
+    pub fn next_settles_at(&self) -> Option<Timestamp> {
+        self.settle_times.iter().min().copied()
+    }
+
+    /// Whether a pod has run and has not settled. A pod that never started says nothing about what it would read.
+    pub fn may_be_failing(&self) -> bool {
+        !self.settling.is_empty() || self.unready.iter().any(|pod| pod.has_started())
     }
 
     /// Why the pods have not settled.

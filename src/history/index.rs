@@ -149,6 +149,11 @@ impl<'a> Index<'a> {
             .copied()
     }
 
+    /// Of the workload with this kind and name, whatever its uid.
+    pub fn history_by_name(&self, workload: &WorkloadRef) -> Option<WorkloadHistory<'a>> {
+        Some(self.history_of(self.workload(&Target::of_reference(workload)?)?))
+    }
+
     /// The workload that the pod's own labels and controller name, if that was read whole.
     pub fn workload_of(&self, pod: &Pod) -> Option<&'a Workload> {
         let (kind, name) = pod.workload.as_ref()?;
@@ -199,12 +204,7 @@ impl<'a> Index<'a> {
     pub fn ownership(&self, pod: &Pod) -> Ownership<'a> {
         let mut has_an_unread_owner = pod.controller.is_some();
         for link in self.owners_of(pod) {
-            let (group, _version) = link
-                .reference
-                .api_version
-                .split_once('/')
-                .unwrap_or_default();
-            if let Some(kind) = kinds::named(group, &link.reference.kind) {
+            if let Some(kind) = kinds::of_reference(link.reference) {
                 return Ownership::Workload(kind, link.reference);
             }
             has_an_unread_owner = link.owner.is_some();
@@ -213,6 +213,15 @@ impl<'a> Index<'a> {
             return Ownership::Unresolved;
         }
         Ownership::Other
+    }
+
+    /// Whether the pod's ReplicaSet was taken up again, as after an undone restart. Its metadata tells.
+    pub fn is_of_a_revived_revision(&self, pod: &Pod) -> bool {
+        match pod.owner.as_deref().and_then(|id| self.owners.get(id)) {
+            Some(Summary::Owner(owner)) => owner.is_revived,
+            Some(Summary::Revision(revision)) => revision.is_revived,
+            _ => false,
+        }
     }
 
     /// What the pod's workload and the owners above it, or a bare pod, say of reloading.
@@ -236,15 +245,32 @@ impl<'a> Index<'a> {
         self.pods.get(owner).map_or(&[], Vec::as_slice)
     }
 
-    pub fn history_of(&self, workload: &'a Workload) -> WorkloadHistory<'a> {
+    /// Its history with no pods, which is far quicker to make.
+    pub(super) fn revisions_of(&self, workload: &'a Workload) -> WorkloadHistory<'a> {
         let mut revisions = self
             .revisions
             .get(workload.id.as_str())
             .cloned()
             .unwrap_or_default();
         revisions.sort_by_key(|revision| revision.number);
+        let holder = |name| {
+            self.workloads
+                .get(&(DEPLOYMENT, &workload.reference.namespace, name))
+                .copied()
+        };
+        WorkloadHistory {
+            workload,
+            template_holder: workload.template_from.as_deref().and_then(holder),
+            revisions,
+            pods: Vec::new(),
+            orphans: Vec::new(),
+        }
+    }
 
-        let owners = revisions
+    pub fn history_of(&self, workload: &'a Workload) -> WorkloadHistory<'a> {
+        let history = self.revisions_of(workload);
+        let owners = history
+            .revisions
             .iter()
             .map(|revision| &revision.id)
             .chain([&workload.id]);
@@ -264,18 +290,10 @@ impl<'a> Index<'a> {
             }
         }
         orphans.sort_by_key(|pod| pod.name());
-
-        let holder = |name| {
-            self.workloads
-                .get(&(DEPLOYMENT, &workload.reference.namespace, name))
-                .copied()
-        };
         WorkloadHistory {
-            workload,
-            template_holder: workload.template_from.as_deref().and_then(holder),
-            revisions,
             pods: pods_by_name.into_values().collect(),
             orphans,
+            ..history
         }
     }
 }

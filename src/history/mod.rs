@@ -1,8 +1,9 @@
-//! What a workload's revisions and pods show: `scan`'s checks, a rollout's status, stale pods and a restart's plan.
+//! What a workload's revisions and pods show: `scan`'s checks, a rollout's status, stale pods and a restart's next step.
 //! No I/O, and the time is an argument.
 
 pub mod checks;
 mod diagnostics;
+mod extra_pods;
 mod goal;
 mod health;
 mod index;
@@ -15,16 +16,12 @@ mod recorded_loss;
 pub mod restart;
 mod rollout_status;
 pub mod stale;
-mod tracker;
 mod workload_history;
 
-pub use diagnostics::{Diagnostics, Warning};
-pub use health::{Health, HealthLog};
+pub use diagnostics::{Diagnostics, Suspects, Warning};
 pub use index::{Index, Ownership};
-pub use observed_restart::ObservedRestart;
 pub use recorded_loss::RecordedLoss;
 pub use rollout_status::{Consistency, Ending, RevertedMarker, RolloutStatus};
-pub use tracker::{Assessment, Tracker, TrackerStage};
 pub use workload_history::WorkloadHistory;
 
 #[cfg(test)]

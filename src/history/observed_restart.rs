@@ -3,19 +3,21 @@
 //! A restart leaves no history when it is undone before the controller has made its revision, when that revision is
 //! pruned, and when it is a Rollout's `restartAt`.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::recorded_loss::RecordedLoss;
 use super::workload_history::WorkloadHistory;
 use crate::workload::markers::{Location, MarkerValue, is_same_second, marker_change};
 use crate::workload::{Pod, marker_time};
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ObservedRestart {
     pub marker: MarkerValue,
     /// The ids of the pods that it has to replace.
-    pub pods: HashSet<String>,
+    pub pods: BTreeSet<String>,
     /// The command made this restart, so any other value in its place undoes it.
     pub is_ours: bool,
 }

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::extra_pods::ExtraPods;
 use super::goal::Goal;
 use super::pod_names::{in_words, names_of, with_trouble};
 use super::workload_history::WorkloadHistory;
@@ -83,6 +84,9 @@ impl<'a> PodsInTheWay<'a> {
                     revision.reference.name
                 ));
             }
+        }
+        if let Some(extra) = ExtraPods::waiting_in(history, now).filter(ExtraPods::is_certain) {
+            sentences.extend(extra.diagnose(history).map(|(sentence, _)| sentence));
         }
         if let Some(time) = history.restart_at().filter(|time| *time > now) {
             sentences.push(format!("A restart is scheduled for {time}."));

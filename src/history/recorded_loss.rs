@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use crate::workload::markers::{Location, MarkerValue};
 
+#[derive(Clone)]
 pub struct RecordedLoss {
     pub location: Location,
     pub key: String,

@@ -1,8 +1,9 @@
 //! Where one rollout stands, from one view of its workload, revisions and pods.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::extra_pods::ExtraPods;
 use super::goal::{Goal, Proof};
 use super::leftovers;
 use super::lost_restart::{lost_restarts, reverted_restart};
@@ -16,7 +17,9 @@ use crate::workload::text::count;
 use crate::workload::{Pod, marker_time};
 
 /// The `result` of a workload in `wait` and `restart`. Of the problems, the most urgent comes first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Ending {
@@ -32,6 +35,7 @@ pub enum Ending {
     Partitioned,
     OnDelete,
     Orphaned,
+    Deleted,
     Refused,
     Skipped,
 }
@@ -41,8 +45,8 @@ impl Ending {
         !matches!(self, Self::Done | Self::DryRun)
     }
 
-    /// Whether the new pods have failed, which those of the next workload might do too.
-    pub fn stops_the_rest(self) -> bool {
+    /// Whether the rollout has failed, and was not merely undone, held back or left alone.
+    pub fn is_a_failure(self) -> bool {
         matches!(
             self,
             Self::Unhealthy | Self::ProgressDeadline | Self::Aborted | Self::Timeout
@@ -51,13 +55,15 @@ impl Ending {
 }
 
 /// Whether a workload, its revisions and its pods, which are read one after another, belong together.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Consistency {
+    #[default]
     Consistent,
     /// The workload changed while the others were read, so nothing can be concluded from them.
     Stale,
 }
 
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RolloutStatus {
     /// None while the rollout goes on.
     pub ending: Option<Ending>,
@@ -66,12 +72,15 @@ pub struct RolloutStatus {
     pub pods: Vec<String>,
     /// The command that tells more.
     pub hint: Option<String>,
+    /// It is not stored, since a marker may be the hash of a Secret.
+    #[serde(skip)]
     pub reverted: Option<RevertedMarker>,
     /// It is done unless it has lost a restart, which cannot be told.
     pub is_in_doubt: bool,
 }
 
 /// The marker of a reverted restart.
+#[derive(Clone)]
 pub struct RevertedMarker {
     pub marker: MarkerValue,
     /// When that restart began.
@@ -81,13 +90,20 @@ pub struct RevertedMarker {
 impl RolloutStatus {
     pub fn in_progress(message: String) -> Self {
         Self {
-            ending: None,
             message,
-            pods: Vec::new(),
-            hint: None,
-            reverted: None,
-            is_in_doubt: false,
+            ..Self::default()
         }
+    }
+
+    pub fn ended_as(ending: Ending, message: String) -> Self {
+        Self {
+            ending: Some(ending),
+            ..Self::in_progress(message)
+        }
+    }
+
+    pub fn add_sentence(&mut self, sentence: &str) {
+        self.message = format!("{} {sentence}", self.message).trim().to_owned();
     }
 
     pub fn of(
@@ -98,12 +114,6 @@ impl RolloutStatus {
         now: Timestamp,
     ) -> Self {
         let workload = history.workload;
-        if goal.proof == Proof::Health {
-            return Self {
-                ending: Some(Ending::Done),
-                ..Self::in_progress("It has pods with the new value.".to_owned())
-            };
-        }
         if let Some(name) = history.missing_template_holder() {
             return Self::in_progress(format!(
                 "The Deployment {name}, which holds its template, is not there."
@@ -138,6 +148,16 @@ impl RolloutStatus {
                 let progress = format!("{ready} of {wanted} ready, {old_pods} left.");
                 (progress, ending_by_age(history, &pods, had_failed))
             }
+            Proof::Age => {
+                let (ready, wanted) = (ready_pods(history), workload.plan.desired);
+                let progress = format!(
+                    "{ready} of {} ready, {old_pods} left.",
+                    count(wanted, "pod")
+                );
+                let is_done = ready >= wanted && pods.old_count() == 0;
+                let why = "Its rollout is still not over.".to_owned();
+                (progress, is_done.then_some((Ending::Done, why)))
+            }
             _ => {
                 let replicas = count(workload.plan.desired, "replica");
                 let progress = format!(
@@ -163,6 +183,10 @@ impl RolloutStatus {
         Self {
             ending,
             pods,
+            hint: match goal.proof {
+                Proof::Age => way_to_finish(history, now),
+                _ => None,
+            },
             is_in_doubt: ending == Some(Ending::Done)
                 && !goal.goes_by_age(history)
                 && history.pruned_predecessor().is_some(),
@@ -234,6 +258,11 @@ impl RolloutStatus {
         }
         None
     }
+}
+
+fn way_to_finish(history: &WorkloadHistory, now: Timestamp) -> Option<String> {
+    let (_, fix) = ExtraPods::waiting_in(history, now)?.diagnose(history)?;
+    Some(fix)
 }
 
 fn ready_pods(history: &WorkloadHistory) -> i64 {

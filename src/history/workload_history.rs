@@ -9,6 +9,7 @@ use crate::workload::sources::Source;
 use crate::workload::text::count;
 use crate::workload::{Pod, Revision, Workload, marker_time};
 
+#[derive(Clone)]
 pub struct WorkloadHistory<'a> {
     pub workload: &'a Workload,
     /// The Deployment that holds the template of a Rollout with a `workloadRef`, if it was found.
@@ -140,13 +141,24 @@ impl<'a> WorkloadHistory<'a> {
 
     /// Whether `OnDelete` keeps a template from one of these pods that differs from its own by more than markers.
     pub fn holds_back_a_template_from(&self, pods: &[&Pod]) -> bool {
-        let is_of_the_same_template = |pod: &&Pod| {
-            self.revisions.iter().any(|revision| {
-                pod.revision.as_ref() == Some(&revision.pod_tag)
-                    && revision.template.digest == self.template().digest
-            })
-        };
-        self.workload.plan.is_on_delete && !pods.iter().all(is_of_the_same_template)
+        self.workload.plan.is_on_delete && !pods.iter().all(|pod| self.lacks_only_markers(pod))
+    }
+
+    /// Whether the pod's template is the workload's, markers aside.
+    pub fn lacks_only_markers(&self, pod: &Pod) -> bool {
+        self.revisions.iter().any(|revision| {
+            pod.revision.as_ref() == Some(&revision.pod_tag)
+                && revision.template.digest == self.template().digest
+        })
+    }
+
+    /// Since when it has tried in vain to start a pod: one that is there and has never run, or one that is refused.
+    pub fn pod_pending_since(&self) -> Option<Timestamp> {
+        if self.workload.cannot_create_pods.is_some() {
+            return self.last_creation();
+        }
+        let pending = self.active_pods().filter(|pod| !pod.has_started());
+        pending.filter_map(|pod| pod.created).max()
     }
 
     /// The earliest start of a container that holds something from the source.

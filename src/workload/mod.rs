@@ -40,7 +40,7 @@ pub use object::{LAST_APPLIED, Object, OwnerReference};
 pub use other_workload::OtherWorkload;
 pub use owner::Owner;
 pub use pattern::Pattern;
-pub use pod::{EndedContainer, FirstSighting, Pod};
+pub use pod::{EndedContainer, FirstSighting, Pod, SchedulingConflict};
 pub use pod_template::PodTemplate;
 pub use reference::WorkloadRef;
 pub use revision::{REVISION_HASH, Revision};

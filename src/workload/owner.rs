@@ -2,6 +2,7 @@
 
 use super::object::Object;
 use super::reference::WorkloadRef;
+use super::revision::Revision;
 use super::sources::Reloads;
 
 #[derive(Debug, Clone)]
@@ -10,6 +11,8 @@ pub struct Owner {
     /// The id of its controller.
     pub owner: Option<String>,
     pub reloads: Option<Box<Reloads>>,
+    /// As for a [`Revision`].
+    pub is_revived: bool,
 }
 
 impl Owner {
@@ -25,6 +28,7 @@ impl Owner {
             },
             owner: object.controller().map(|it| object.id_of_owner(&it)),
             reloads: Reloads::of(object),
+            is_revived: Revision::was_revived(object),
         }
     }
 }

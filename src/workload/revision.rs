@@ -78,9 +78,6 @@ impl Revision {
         let deadlines = deadline::KEYS
             .into_iter()
             .filter_map(|key| Some((key, object.annotation(key)?.text().into_owned())));
-        let history = made_by
-            .and_then(|kind| kind.revision_annotation)
-            .map(|key| format!("{key}-history"));
         Ok(Self {
             number: number(revision),
             pod_tag: base.id.clone(),
@@ -94,9 +91,17 @@ impl Revision {
             deadlines: deadlines.collect(),
             made_by,
             is_orphan: made_by.is_some() && base.owner.is_none() && !object.is_being_deleted(),
-            is_revived: history.is_some_and(|key| object.annotation(&key).is_some()),
+            is_revived: Self::was_revived(object),
             ..base
         })
+    }
+
+    /// A controller lists a ReplicaSet's earlier numbers in an annotation.
+    pub fn was_revived(object: &Object) -> bool {
+        let mut keys = kinds::ALL
+            .iter()
+            .filter_map(|kind| kind.revision_annotation);
+        keys.any(|key| object.annotation(&format!("{key}-history")).is_some())
     }
 
     pub fn of_controller_revision(object: &Object, markers: &Markers) -> Result<Self, Unreadable> {

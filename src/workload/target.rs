@@ -52,6 +52,15 @@ impl Target {
         }
     }
 
+    /// None for an object that is no workload.
+    pub fn of_reference(reference: &WorkloadRef) -> Option<Self> {
+        Some(Self {
+            kind: kinds::of_reference(reference)?,
+            name: reference.name.clone(),
+            namespace: Some(reference.namespace.clone()),
+        })
+    }
+
     /// It has no uid.
     pub fn reference(&self) -> WorkloadRef {
         WorkloadRef {

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::Selector;
-use serde_json::Value;
 
 use super::kinds::{Kind, PodCounts, RolloutCommand, UpdatePlan};
 use super::markers::{MarkerValue, Markers, TemplateSummary};
@@ -105,19 +104,17 @@ impl Workload {
         })
     }
 
-    /// The marker and the JSON merge patch that restart it now, as its kind's own tool does.
-    pub fn restart_at(&self, now: Timestamp) -> (MarkerValue, Value) {
+    /// The marker that restarts it now, as its kind's own tool would write it.
+    pub fn marker_at(&self, now: Timestamp) -> MarkerValue {
         let restart = &self.kind.restart;
         let marker = |value: String| MarkerValue {
             location: restart.location,
             key: restart.key.to_owned(),
             value,
         };
-        let value = (restart.value_at)(now, &|value| {
+        marker((restart.value_at)(now, &|value| {
             self.template.markers.contains(&marker(value.to_owned()))
-        });
-        let patch = (restart.patch)(&value);
-        (marker(value), patch)
+        }))
     }
 
     pub fn command(&self, command: RolloutCommand) -> String {

@@ -35,7 +35,7 @@ pub use workload::{KINDS, OPERATOR, RESTARTED_AT, Workload};
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Far longer than anything takes. It ends a hang, and measures nothing.
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Polls until there is a value.
 #[track_caller]

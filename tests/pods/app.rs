@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::harness::{during, next_second, until};
 use crate::real_cluster::RealCluster;
 
-/// The password `wrong` ends it at once, and `late` after 8 s. It stays for `LINGER` seconds when told to stop.
+/// The password `wrong` ends it at once, `soon` after 4 s and `late` after 8 s. It stays for `LINGER` seconds when told to stop.
 /// It has no readiness probe, so it counts as ready as soon as it runs.
 const PROGRAM: &str = r#"
 trap 'sleep ${LINGER:-0}; exit 0' TERM
@@ -16,6 +16,7 @@ value=${password:-$(cat /db/password)}
 echo "$value" >/tmp/held
 case $value in
   wrong) echo 'the database refuses me'; exit 3 ;;
+  soon) sleep 4 & wait; exit 4 ;;
   late) sleep 8 & wait; exit 4 ;;
 esac
 sleep 86400 & wait
@@ -143,6 +144,16 @@ impl App<'_> {
                 && pod["metadata"]["deletionTimestamp"].is_null()
         };
         self.pods().iter().filter(is_ready).count()
+    }
+
+    /// Whether a container of one of its pods has ended.
+    pub fn has_crashed(&self) -> bool {
+        self.pods().iter().any(|pod| {
+            let container = &pod["status"]["containerStatuses"][0];
+            let has_ended = container["state"]["terminated"].is_object()
+                && pod["metadata"]["deletionTimestamp"].is_null();
+            has_ended || container["restartCount"].as_u64() > Some(0)
+        })
     }
 
     /// Waits until it has all its pods, ready and no others, and gives their uids.

@@ -9,10 +9,12 @@ mod harness;
 
 mod app;
 mod chart;
+mod extra_pods;
 mod hazards;
 mod history;
 mod monitor;
 mod monitored;
+mod proving;
 mod races;
 mod real_cluster;
 mod resuming;

@@ -117,7 +117,7 @@ fn a_wrong_password_harms_one_workload_however_often_the_command_runs() {
     assert_eq!(touched(&apps, &before), ["a"]);
     let first = first.says(&["Summary: 1 unhealthy, 5 skipped.", "exit code 3"]);
     cluster
-        .sh(&first.after("Next: "))
+        .sh(&first.after("Fix: "))
         .ok()
         .says(&["the database refuses me"]);
 
@@ -133,7 +133,7 @@ fn a_wrong_password_harms_one_workload_however_often_the_command_runs() {
     apps[1..].iter().for_each(|app| app.assert_holds("old"));
 
     cluster.set_password("new");
-    cluster.sh(RESTART).ok();
+    cluster.sh(&format!("{RESTART} --settle 1s")).ok();
     apps.iter().for_each(|app| app.assert_holds("new"));
 }
 

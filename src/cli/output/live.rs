@@ -32,7 +32,7 @@ impl<'a> LiveOutput<'a> {
         }
     }
 
-    pub fn tell(&mut self, progress: Progress) {
+    pub fn show(&mut self, progress: Progress) {
         if !matches!(progress, Progress::Listed(_)) {
             self.counter = None;
         }
@@ -40,15 +40,15 @@ impl<'a> LiveOutput<'a> {
             Progress::Listed(kind) => self.counter.get_or_insert_with(Counter::start).count(kind),
             Progress::Remark(text) => self.board.remark(&text),
             Progress::Waiting {
-                place,
+                index,
                 text,
                 is_milestone,
-            } => self.board.show(place, &text, is_milestone),
-            Progress::Passed { place, text } => {
-                self.board.remove(place);
+            } => self.board.show(index, &text, is_milestone),
+            Progress::Passed { index, text } => {
+                self.board.remove(index);
                 self.board.remark(&format!("passed: {text}"));
             }
-            Progress::Ended { place } => self.board.remove(place),
+            Progress::Ended { index } => self.board.remove(index),
             Progress::Result(result) => {
                 self.has_a_problem |= result.result.is_a_problem();
                 self.in_doubt += usize::from(result.is_in_doubt);

@@ -49,7 +49,7 @@ pub struct Board {
 }
 
 impl Board {
-    pub fn show(&mut self, place: usize, text: &str, is_milestone: bool) {
+    pub fn show(&mut self, index: usize, text: &str, is_milestone: bool) {
         if self.screen.is_hidden() {
             if is_milestone {
                 remark(&format!("waiting: {text}"));
@@ -63,13 +63,13 @@ impl Board {
             )
         };
         self.lines
-            .entry(place)
+            .entry(index)
             .or_insert_with(add)
             .set_message(printable(text).into_owned());
     }
 
-    pub fn remove(&mut self, place: usize) {
-        self.lines.remove(&place);
+    pub fn remove(&mut self, index: usize) {
+        self.lines.remove(&index);
     }
 
     pub fn remark(&self, text: &str) {

@@ -9,7 +9,7 @@ use super::event::{FindingEvent, UnreadableFinding, query};
 use super::recorded_finding::{RecordedFinding, sum_repeats};
 use crate::cluster::events::{CORE_API, EVENTS_API};
 use crate::cluster::{Cluster, Error, Query, Watch, WatchOptions, WatchStatus};
-use crate::engine::progress::{Progress, Tell};
+use crate::engine::progress::{OnProgress, Progress};
 
 type EventWatch = Watch<Result<Option<FindingEvent>, UnreadableFinding>>;
 
@@ -40,8 +40,11 @@ impl FindingWatch {
     }
 
     /// First the findings that there are, and then what each change adds, which may be nothing.
-    pub async fn next(&mut self, tell: &mut Tell<'_>) -> Result<Vec<RecordedFinding>, Error> {
-        self.await_a_change(tell).await?;
+    pub async fn next(
+        &mut self,
+        on_progress: &mut OnProgress<'_>,
+    ) -> Result<Vec<RecordedFinding>, Error> {
+        self.await_a_change(on_progress).await?;
         let (given, mut repeats) = (std::mem::take(&mut self.given), Vec::new());
         for event in self.watch.objects() {
             match &event.value {
@@ -57,7 +60,7 @@ impl FindingWatch {
                     self.given.insert(uid.clone(), known.max(record.count));
                 }
                 Err(error) if self.unreadable.insert(error.clone()) => {
-                    tell(Progress::Remark(format!("rollout-guard: {error}")));
+                    on_progress(Progress::Remark(format!("rollout-guard: {error}")));
                 }
                 _ => {}
             }
@@ -66,7 +69,7 @@ impl FindingWatch {
     }
 
     /// Waits out an outage, and remarks on it once.
-    async fn await_a_change(&mut self, tell: &mut Tell<'_>) -> Result<(), Error> {
+    async fn await_a_change(&mut self, on_progress: &mut OnProgress<'_>) -> Result<(), Error> {
         let mut has_remarked = false;
         loop {
             self.change.notified().await;
@@ -82,7 +85,7 @@ impl FindingWatch {
             } else if !error.is_transient() {
                 return Err(error);
             } else if !has_remarked {
-                tell(Progress::Remark(format!(
+                on_progress(Progress::Remark(format!(
                     "rollout-guard: lost the watch, and will resume it: {error}"
                 )));
                 has_remarked = true;

@@ -7,10 +7,10 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::findings::{Findings, blame};
-use crate::cluster::{Cluster, Error};
+use crate::cluster::Cluster;
 use crate::engine::deadline::Deadline;
 use crate::engine::findings::{self, RecordedFinding};
-use crate::engine::progress::{Progress, Tell};
+use crate::engine::progress::{OnProgress, Progress};
 use crate::engine::workload_result::WorkloadResult;
 use crate::history::{Ending, RolloutStatus};
 use crate::workload::WorkloadRef;
@@ -24,11 +24,10 @@ const STRICT_NEEDS_EVENTS: &str = "--strict has to read the guard's Events";
 
 pub(super) struct GuardEvents<'a> {
     cluster: &'a Cluster,
-    deadline: Deadline,
     /// When the wait began, by the API server's clock.
     began: Timestamp,
     /// A violation fails the wait, and so do Events that cannot be read.
-    pub is_strict: bool,
+    is_strict: bool,
     /// By the workload's uid.
     findings: HashMap<String, Findings>,
     has_remarked_on_failure: bool,
@@ -36,15 +35,9 @@ pub(super) struct GuardEvents<'a> {
 }
 
 impl<'a> GuardEvents<'a> {
-    pub fn new(
-        cluster: &'a Cluster,
-        deadline: Deadline,
-        began: Timestamp,
-        is_strict: bool,
-    ) -> Self {
+    pub fn new(cluster: &'a Cluster, began: Timestamp, is_strict: bool) -> Self {
         Self {
             cluster,
-            deadline,
             began,
             is_strict,
             findings: HashMap::new(),
@@ -59,11 +52,16 @@ impl<'a> GuardEvents<'a> {
     }
 
     /// Reads the Events about these workloads again, with one request for each namespace.
-    pub async fn refresh(&mut self, workloads: &[WorkloadRef], tell: &mut Tell<'_>) -> Result<()> {
+    pub async fn refresh(
+        &mut self,
+        workloads: &[&WorkloadRef],
+        deadline: Deadline,
+        on_progress: &mut OnProgress<'_>,
+    ) -> Result<()> {
         let mut by_namespace: BTreeMap<&str, Vec<&WorkloadRef>> = BTreeMap::new();
         for workload in workloads {
             let namespace = by_namespace.entry(&workload.namespace).or_default();
-            namespace.push(workload);
+            namespace.push(*workload);
         }
         for (namespace, workloads) in by_namespace {
             if self.is_forbidden {
@@ -75,7 +73,7 @@ impl<'a> GuardEvents<'a> {
                 _ => findings::list(cluster, Some(namespace)).await,
             };
             if self.is_strict {
-                let list = self.deadline.persist(&read, Error::is_transient).await;
+                let list = deadline.persist(&read).await;
                 let list = list.context(STRICT_NEEDS_EVENTS)?;
                 if let Some(unreadable) = list.unreadable.into_iter().next() {
                     return Err(unreadable).context(STRICT_NEEDS_EVENTS);
@@ -86,13 +84,13 @@ impl<'a> GuardEvents<'a> {
             match read().await {
                 Ok(list) => {
                     if let Some(unreadable) = list.unreadable.first() {
-                        self.remark_once(unreadable, tell);
+                        self.remark_once(unreadable, on_progress);
                     }
                     self.keep(list.records);
                 }
                 Err(error) => {
                     self.is_forbidden = error.is_forbidden();
-                    self.remark_once(&error, tell);
+                    self.remark_once(&error, on_progress);
                 }
             }
         }
@@ -108,10 +106,10 @@ impl<'a> GuardEvents<'a> {
         self.findings.extend(fresh);
     }
 
-    fn remark_once(&mut self, error: &dyn std::error::Error, tell: &mut Tell<'_>) {
+    fn remark_once(&mut self, error: &dyn std::error::Error, on_progress: &mut OnProgress<'_>) {
         if !self.has_remarked_on_failure {
             self.has_remarked_on_failure = true;
-            tell(Progress::Remark(format!(
+            on_progress(Progress::Remark(format!(
                 "not checked: the guard's Events, which name an offender and show an undone restart whose revision is gone: {error}"
             )));
         }
@@ -128,7 +126,9 @@ impl<'a> GuardEvents<'a> {
                 Duration::ZERO
             };
         }
-        if !self.is_strict || findings.latest_violation_since(self.began).is_some() {
+        let is_settled = status.ending != Some(Ending::Done)
+            || findings.latest_violation_since(self.began).is_some();
+        if !self.is_strict || is_settled {
             return Duration::ZERO;
         }
         // Only an Event that was written a short time ago holds a repeat back.
@@ -138,18 +138,26 @@ impl<'a> GuardEvents<'a> {
         }
     }
 
+    /// Under --strict, a workload is done only once its last Events have been read.
+    pub fn leave_in_doubt(&self, status: &RolloutStatus) -> bool {
+        self.is_strict && status.ending == Some(Ending::Done)
+    }
+
     /// Names who undid the restart, or else reports a violation that happened during the wait.
     pub fn complete(
         &self,
         result: &mut WorkloadResult,
         status: &RolloutStatus,
-        tell: &mut Tell<'_>,
+        on_progress: &mut OnProgress<'_>,
     ) {
         let findings = self.about(&result.workload);
         if let Some(reverted) = &status.reverted {
             if let Some(finding) = findings.about(reverted) {
                 let (change, offender) = (finding.change, finding.offender.describe());
                 blame(result, finding, &format!("It was {change} by {offender}."));
+                if let (Some(hint), Some(command)) = (&mut result.hint, &status.hint) {
+                    *hint += &format!(" To replace the old pods now, run: {command}");
+                }
             }
             return;
         }
@@ -163,7 +171,7 @@ impl<'a> GuardEvents<'a> {
             blame(result, finding, &sentence);
         } else {
             let workload = &result.workload;
-            tell(Progress::Remark(format!(
+            on_progress(Progress::Remark(format!(
                 "{workload}: {sentence} --strict fails on this."
             )));
         }

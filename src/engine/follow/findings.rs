@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::engine::findings::RecordedFinding;
 use crate::engine::workload_result::WorkloadResult;
-use crate::history::{ObservedRestart, RecordedLoss, RevertedMarker, WorkloadHistory};
+use crate::history::{RecordedLoss, RevertedMarker};
 use crate::policy::Finding;
 
 /// Oldest first.
@@ -12,12 +12,8 @@ use crate::policy::Finding;
 pub(super) struct Findings(pub Vec<RecordedFinding>);
 
 impl Findings {
-    /// The restarts that the guard saw undone, the latest first. Their revisions may have been pruned.
-    pub fn undone_restarts(&self, history: &WorkloadHistory) -> Vec<ObservedRestart> {
-        let losses = self.0.iter().rev().filter_map(RecordedFinding::loss);
-        losses
-            .filter_map(|loss| ObservedRestart::recorded(&loss, history))
-            .collect()
+    pub fn losses(&self) -> Vec<RecordedLoss> {
+        self.0.iter().filter_map(RecordedFinding::loss).collect()
     }
 
     /// The finding of the write that undid this restart, where only one can be meant.

@@ -7,22 +7,18 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use crate::cluster::{Cluster, Error, Query, Watch, WatchOptions, WatchStatus};
-use crate::engine::snapshot::{Snapshot, Summarized, View, summarize};
+use crate::engine::snapshot::{Snapshot, Summarized, summarize};
 use crate::workload::Object;
 use crate::workload::markers::Markers;
 
 /// Changes come in bursts.
 const GATHER: Duration = Duration::from_millis(50);
-/// A status also depends on the time and on the Events, which no watch brings.
-pub(super) const TICK: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct LiveSnapshot {
     /// The API server sends nothing that is no object.
     watches: Vec<Watch<Option<Summarized>>>,
     change: Arc<Notify>,
-    /// The watches' objects as they were when `changed` last returned.
-    snapshot: Snapshot,
 }
 
 impl LiveSnapshot {
@@ -45,18 +41,19 @@ impl LiveSnapshot {
     }
 
     /// Waits until every watch has begun, and then for a change or this time. A dropped watch comes back by itself.
-    pub async fn changed(&mut self, longest: Duration) -> Result<(), Error> {
+    pub async fn changed(&self, longest: Duration) -> Result<Snapshot, Error> {
         self.await_a_burst(longest).await?;
         while self.watches.iter().any(|it| it.listed().is_none()) {
             self.await_a_burst(longest).await?;
         }
-        self.snapshot = Snapshot::default();
+        let mut snapshot = Snapshot::default();
         for object in self.watches.iter().flat_map(Watch::objects) {
             if let Some(summarized) = &object.value {
-                self.snapshot.add(summarized.clone());
+                snapshot.add(summarized.clone());
             }
         }
-        self.snapshot.ensure_rollouts_were_read()
+        snapshot.ensure_rollouts_were_read()?;
+        Ok(snapshot)
     }
 
     async fn await_a_burst(&self, longest: Duration) -> Result<(), Error> {
@@ -72,9 +69,5 @@ impl LiveSnapshot {
             }
         }
         Ok(())
-    }
-
-    pub fn view(&self) -> View<'_> {
-        self.snapshot.view()
     }
 }

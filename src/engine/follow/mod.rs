@@ -1,67 +1,51 @@
-//! Follows rollouts until they have really replaced every pod.
+//! The loop around a run's step: it reads and writes what the step asks for, and tells the progress and the results.
 
 mod causes;
 mod events;
+mod eviction_lease;
 mod findings;
-mod followed;
 mod follower;
 mod live_snapshot;
+mod narrator;
+mod options;
+pub mod prerequisites;
 mod reader;
-mod run;
+mod reporter;
 mod scope;
+mod writer;
 
-use std::time::Duration;
+use anyhow::{Result, bail};
+use jiff::SignedDuration;
 
-use anyhow::Result;
-
-pub use self::followed::Followed;
 pub use self::follower::Follower;
-use super::deadline::Deadline;
-use super::progress::{Progress, Tell};
+pub use self::options::FollowOptions;
+pub use self::reader::{Reader, Reading};
+use super::progress::OnProgress;
 use crate::cluster::Cluster;
+use crate::history::Ending;
+use crate::history::restart::{RunOptions, RunState};
 use crate::workload::Target;
 use crate::workload::markers::Markers;
-
-#[derive(Clone, Copy)]
-pub struct FollowOptions {
-    pub deadline: Deadline,
-    /// How long new pods have to stay ready.
-    pub settle: Duration,
-    /// With this set, a violation fails its workload, and unreadable Events fail the whole job.
-    pub is_strict: bool,
-}
 
 /// Tells each workload's progress and, unless it fails, one result for each.
 pub async fn wait_for(
     cluster: &Cluster,
     markers: &Markers,
     targets: &[Target],
-    options: FollowOptions,
-    tell: &mut Tell<'_>,
+    settle: Option<SignedDuration>,
+    options: &FollowOptions,
+    on_progress: &mut OnProgress<'_>,
 ) -> Result<()> {
-    let FollowOptions {
-        deadline,
-        settle,
-        is_strict,
-    } = options;
-    let mut follower = Follower::find(cluster, markers, targets, deadline, is_strict).await?;
-    if !settle.is_zero() {
-        for followed in &mut follower.workloads {
-            followed.watch_health(settle, None);
-        }
+    let finding = Reader::find(cluster, markers, targets);
+    let (reader, first) = options.deadline.bound(cluster, finding).await?;
+    let clock = options.start_the_clock(options.began(cluster), cluster.now());
+    let histories = first.histories(targets);
+    let run = RunState::following(&histories, RunOptions::all_at_once(settle), clock);
+    let mut follower = Follower::new(reader, run, options);
+    follower.follow(first, on_progress).await?;
+    let mut results = follower.results().iter();
+    if let Some(gone) = results.find(|it| it.result == Ending::Deleted) {
+        bail!("{} is not found any more", gone.workload);
     }
-    let between_looks = async |follower: &mut Follower, tell: &mut Tell| {
-        tell_results(follower, tell);
-        Ok(())
-    };
-    let outcome = follower.run(between_looks, tell).await;
-    follower.accept_passed(tell);
-    tell_results(&mut follower, tell);
-    outcome
-}
-
-fn tell_results(follower: &mut Follower, tell: &mut Tell) {
-    for (_place, result) in follower.results.drain(..) {
-        tell(Progress::Result(Box::new(result)));
-    }
+    Ok(())
 }

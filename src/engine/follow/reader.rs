@@ -2,58 +2,124 @@
 
 use std::collections::HashSet;
 
+use anyhow::{Result, bail};
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::live_snapshot::LiveSnapshot;
+use super::prerequisites;
 use super::scope::Scope;
 use crate::cluster::{Cluster, Error, Query};
-use crate::engine::snapshot::{Snapshot, View};
-use crate::history::Consistency;
-use crate::workload::Target;
-use crate::workload::Workload;
+use crate::engine::snapshot::Snapshot;
+use crate::history::restart::{PodPrerequisites, Questions, WorkloadState};
+use crate::history::{Consistency, WorkloadHistory};
 use crate::workload::markers::Markers;
+use crate::workload::{Target, Workload};
 
 const LISTS_AT_ONCE: usize = 8;
 
-#[derive(Clone, Copy)]
-pub(super) struct Reader<'a> {
+pub struct Reader<'a> {
     pub cluster: &'a Cluster,
-    pub markers: &'a Markers,
+    markers: &'a Markers,
+    scope: Scope,
+    /// The targets whose selector need not find all their pods.
+    with_orphans: HashSet<Target>,
+    /// Those that cover all targets.
+    watched: HashSet<Query>,
 }
 
+#[derive(Default)]
 pub struct Reading {
-    snapshot: Snapshot,
+    pub snapshot: Snapshot,
+    pub prerequisites: PodPrerequisites,
     /// The ids of the workloads that changed while their revisions and pods were read.
     changed: HashSet<String>,
 }
 
-impl Reader<'_> {
-    /// It fails if a target is not there.
-    pub async fn read(self, scope: &Scope, targets: &[Target]) -> Result<Reading, Error> {
+impl<'a> Reader<'a> {
+    /// With the first reading. Each target has its namespace, comes once, and has to be there.
+    pub async fn find(
+        cluster: &'a Cluster,
+        markers: &'a Markers,
+        targets: &[Target],
+    ) -> Result<(Self, Reading)> {
+        let mut reader = Self {
+            cluster,
+            markers,
+            scope: Scope::choose(cluster, targets).await?,
+            with_orphans: HashSet::new(),
+            watched: HashSet::new(),
+        };
+        let first = reader.read_in(&reader.scope, targets).await?;
+        let (index, mut workloads) = (first.snapshot.index(), Vec::new());
+        for target in targets {
+            let Some(workload) = index.workload(target) else {
+                bail!(target.not_found());
+            };
+            if !index.history_of(workload).orphans.is_empty() {
+                reader.with_orphans.insert(target.clone());
+            }
+            workloads.push(workload);
+        }
+        reader.watched = reader.scope.workload_queries(targets)?;
+        reader
+            .watched
+            .extend(reader.scope.dependent_queries(&workloads)?);
+        Ok((reader, first))
+    }
+
+    pub(super) fn watch(&self) -> LiveSnapshot {
+        LiveSnapshot::open(self.cluster, self.markers, self.watched.iter().cloned())
+    }
+
+    /// With the prerequisites that they ask for. A workload that is gone is absent from the reading.
+    pub(super) async fn read(&self, workloads: &[&WorkloadState]) -> Result<Reading, Error> {
+        let targets = Vec::from_iter(
+            workloads
+                .iter()
+                .filter_map(|it| Target::of_reference(&it.workload)),
+        );
+        let scope = if targets.iter().any(|it| self.with_orphans.contains(it)) {
+            Scope::Namespaces
+        } else {
+            self.scope.for_confirming(targets.len())
+        };
+        let mut reading = self.read_in(&scope, &targets).await?;
+        let (index, mut questions) = (reading.snapshot.index(), Questions::default());
+        for workload in workloads {
+            if let Some(history) = index.history_by_name(&workload.workload) {
+                workload.ask(&history, &mut questions);
+            }
+        }
+        reading.prerequisites = prerequisites::read(self.cluster, questions).await?;
+        Ok(reading)
+    }
+
+    async fn read_in(&self, scope: &Scope, targets: &[Target]) -> Result<Reading, Error> {
         let workload_queries = scope.workload_queries(targets)?;
         let targeted = self.list(&workload_queries).await?;
-        targeted.ensure_rollouts_were_read()?;
-        let before = targeted.view();
-        let workloads = targets.iter().map(|target| before.workload(target));
-        let workloads = workloads.collect::<Result<Vec<_>, _>>()?;
+        let before = targeted.index();
+        let workloads = Vec::from_iter(targets.iter().filter_map(|it| before.workload(it)));
 
         let mut snapshot = self.list(&scope.dependent_queries(&workloads)?).await?;
 
         let listed_again = self.list(&workload_queries).await?;
-        let after = listed_again.view();
-        let mut changed = HashSet::new();
-        for (target, was) in targets.iter().zip(workloads) {
-            let is = after.workload(target)?;
-            if is.id != was.id || is.generation != was.generation {
+        let (after, mut changed) = (listed_again.index(), HashSet::new());
+        for was in workloads {
+            let is = after.workload(&Target::from(was));
+            if is.is_none_or(|is| is.id != was.id || is.generation != was.generation) {
                 changed.insert(was.id.clone());
             }
         }
         // A Deployment that holds a Rollout's template may be a target too, and a target counts as it was read first.
         snapshot.add_all(targeted);
         snapshot.ensure_rollouts_were_read()?;
-        Ok(Reading { snapshot, changed })
+        Ok(Reading {
+            changed,
+            ..Reading::of(snapshot)
+        })
     }
 
-    async fn list(self, queries: &HashSet<Query>) -> Result<Snapshot, Error> {
+    async fn list(&self, queries: &HashSet<Query>) -> Result<Snapshot, Error> {
         let lists = stream::iter(queries).map(async |query| {
             let mut snapshot = Snapshot::default();
             let listed = snapshot
@@ -72,11 +138,20 @@ impl Reader<'_> {
 }
 
 impl Reading {
-    pub fn view(&self) -> View<'_> {
-        self.snapshot.view()
+    pub(super) fn of(snapshot: Snapshot) -> Self {
+        Self {
+            snapshot,
+            ..Self::default()
+        }
     }
 
-    pub fn consistency_of(&self, workload: &Workload) -> Consistency {
+    pub fn histories(&self, targets: &[Target]) -> Vec<WorkloadHistory<'_>> {
+        let index = self.snapshot.index();
+        let workloads = targets.iter().filter_map(|it| index.workload(it));
+        workloads.map(|it| index.history_of(it)).collect()
+    }
+
+    pub(super) fn consistency_of(&self, workload: &Workload) -> Consistency {
         if self.changed.contains(&workload.id) {
             Consistency::Stale
         } else {

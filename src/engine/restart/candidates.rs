@@ -1,6 +1,6 @@
 //! The workloads that a restart is about, before their state is looked at.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
 
@@ -8,41 +8,40 @@ use super::exclusion::Exclusion;
 use super::refusals::{self, would_get_the_old_value};
 use super::scope::{RestartScope, target_of};
 use crate::cluster::{Query, Session};
-use crate::engine::progress::{Progress, Tell};
-use crate::engine::survey::{Checked, Survey};
+use crate::engine::progress::{OnProgress, Progress};
+use crate::engine::survey::Survey;
 use crate::engine::workload_result::WorkloadResult;
-use crate::history::restart::OldPods;
+use crate::history::stale::Verdict;
 use crate::workload::api_kind::POD;
 use crate::workload::sources::Source;
 use crate::workload::text::some_names;
-use crate::workload::{Object, Target, WorkloadRef};
+use crate::workload::{Object, Pod, Target, WorkloadRef};
 
 pub struct Candidates {
     /// The workloads to read. An excluded one may be among them.
     pub targets: Vec<Target>,
-    pub old_pods: OldPods,
-    /// What no restart can mend.
+    /// Of what would only get the old value again.
     pub refusals: Vec<WorkloadResult>,
     pub excluded: BTreeSet<WorkloadRef>,
-    /// Empty without a source.
-    pub checked: Checked,
+    /// The one that has picked the workloads.
+    pub survey: Option<Survey>,
 }
 
 impl RestartScope<'_> {
     pub(super) async fn candidates(
         &self,
         session: &Session,
-        tell: &mut Tell<'_>,
+        on_progress: &mut OnProgress<'_>,
     ) -> Result<Candidates> {
-        let candidates = if self.sources.is_empty() {
-            self.named_candidates(session, tell).await?
+        let candidates = if self.picks_by_source() {
+            self.picked_candidates(session, on_progress).await?
         } else {
-            self.picked_candidates(session, tell).await?
+            self.named_candidates(session, on_progress).await?
         };
         for exclusion in &self.exclusions {
             if !candidates.excluded.iter().any(|it| exclusion.names(it)) {
                 ensure_no_typo(session, exclusion).await?;
-                tell(Progress::Remark(format!(
+                on_progress(Progress::Remark(format!(
                     "--exclude {exclusion} leaves nothing out"
                 )));
             }
@@ -50,7 +49,11 @@ impl RestartScope<'_> {
         Ok(candidates)
     }
 
-    async fn named_candidates(&self, session: &Session, tell: &mut Tell<'_>) -> Result<Candidates> {
+    async fn named_candidates(
+        &self,
+        session: &Session,
+        on_progress: &mut OnProgress<'_>,
+    ) -> Result<Candidates> {
         let named = self.named.iter().flatten().cloned();
         let (excluded, mut targets): (Vec<_>, Vec<_>) =
             named.partition(|it| self.excludes(&it.reference()));
@@ -59,14 +62,13 @@ impl RestartScope<'_> {
         targets.extend(rollouts.cloned());
         let mut candidates = Candidates {
             targets,
-            old_pods: self.since.map_or(OldPods::All, OldPods::Before),
             refusals: Vec::new(),
             excluded: excluded.iter().map(Target::reference).collect(),
-            checked: Checked::default(),
+            survey: None,
         };
         if self.old_value.is_some() {
             for survey in self
-                .surveys_of_named(session, session.cluster.now(), tell)
+                .surveys_of_named(session, session.cluster.now(), on_progress)
                 .await?
             {
                 survey.ensure_all_was_read()?;
@@ -79,16 +81,22 @@ impl RestartScope<'_> {
     async fn picked_candidates(
         &self,
         session: &Session,
-        tell: &mut Tell<'_>,
+        on_progress: &mut OnProgress<'_>,
     ) -> Result<Candidates> {
-        let survey = self.survey(session, self.since, tell).await?;
-        survey.ensure_all_pods_are_judged()?;
+        let survey = self.survey(session, self.since, on_progress).await?;
+        // In a sweep, such a pod need have nothing to do with the others. It is a gap at the end.
+        if !self.is_a_sweep {
+            survey.ensure_all_pods_are_judged()?;
+        }
         survey.ensure_all_was_read()?;
         let index = survey.snapshot.index_of_owners();
 
         let (mut targets, mut excluded) = (BTreeSet::new(), BTreeSet::new());
-        let mut out_of_reach: BTreeMap<_, Vec<String>> = BTreeMap::new();
-        for pod in survey.readers().filter(|pod| self.is_named(pod, &index)) {
+        for pod in self
+            .readers_in(&survey)
+            .into_iter()
+            .filter(|pod| self.is_named(pod, &index))
+        {
             let exclusions = self.exclusions_of(pod, &index);
             if !exclusions.is_empty() {
                 excluded.extend(exclusions.into_iter().cloned());
@@ -99,38 +107,51 @@ impl RestartScope<'_> {
                     "cannot tell whether {} is a pod of a workload that you named, since its owners cannot be read. Nothing was restarted",
                     pod.reference
                 );
-            } else if survey.is_stale(pod) && !would_get_the_old_value(&survey, pod) {
-                let pods = out_of_reach.entry(index.topmost_owner(pod)).or_default();
-                pods.push(pod.name().to_owned());
             }
         }
         let mut no_readers = Vec::from_iter(self.named.iter().flatten());
         no_readers.retain(|it| !targets.contains(*it) && !self.excludes(&it.reference()));
-        if !no_readers.is_empty() {
-            // A mistyped name has no stale pod, which would pass for good news.
-            if let Some(missing) = first_missing(session, &no_readers).await? {
-                bail!(missing.not_found());
-            }
+        // A mistyped name has no stale pod, which would pass for good news.
+        if let Some(missing) = first_missing(session, &no_readers).await? {
+            bail!(missing.not_found());
+        }
+        if !no_readers.is_empty() && !self.is_a_sweep {
             let sources = Vec::from_iter(self.sources.iter().map(Source::to_string));
-            tell(Progress::Remark(format!(
+            on_progress(Progress::Remark(format!(
                 "left alone, with no pod that reads {}: {}",
                 sources.join(" or "),
                 some_names(no_readers.iter().map(|it| it.reference()))
             )));
         }
-        let out_of_reach = out_of_reach.into_iter();
         let mut candidates = Candidates {
             targets: targets.into_iter().collect(),
-            old_pods: OldPods::All,
-            refusals: out_of_reach
-                .map(|(owner, pods)| refusals::out_of_reach(owner, pods))
-                .collect(),
+            refusals: Vec::new(),
             excluded,
-            checked: survey.checked(),
+            survey: None,
         };
         self.refuse_the_old_value(&survey, &mut candidates);
-        candidates.old_pods = OldPods::Stale(survey.evidence.into());
+        candidates.survey = Some(survey);
         Ok(candidates)
+    }
+
+    /// In a sweep, the readers of the sources that have made some pod stale.
+    fn readers_in<'s>(&self, survey: &'s Survey) -> Vec<&'s Pod> {
+        let mut readers = Vec::from_iter(survey.readers());
+        if self.is_a_sweep {
+            let mut changed = HashSet::new();
+            for pod in &readers {
+                let causes = survey.evidence.causes(pod).into_iter();
+                let reads = causes
+                    .filter(|it| it.verdict == Verdict::Stale)
+                    .filter_map(|it| it.read);
+                changed.extend(reads.map(|read| (pod.namespace(), &read.source)));
+            }
+            readers.retain(|pod| {
+                let mut sources = pod.reads.iter().map(|read| (pod.namespace(), &read.source));
+                survey.is_stale(pod) || sources.any(|it| changed.contains(&it))
+            });
+        }
+        readers
     }
 
     /// Takes out the workloads whose new pods would get the value that is to go.

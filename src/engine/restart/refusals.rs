@@ -4,28 +4,37 @@ use std::collections::BTreeMap;
 
 use crate::engine::survey::Survey;
 use crate::engine::workload_result::WorkloadResult;
-use crate::history::stale::StaleWorkload;
+use crate::history::stale::{ByHand, StaleWorkload};
 use crate::history::{Ending, Index};
 use crate::workload::text::some_names;
-use crate::workload::{Pod, WorkloadRef, kinds};
+use crate::workload::{Pod, WorkloadRef};
 
-/// Of an owner of stale pods that nothing here can restart.
-pub(super) fn out_of_reach(owner: &WorkloadRef, pods: Vec<String>) -> WorkloadResult {
-    let why = match owner.kind.as_str() {
-        "Pod" => "No controller would recreate this pod, so replace it yourself.".to_owned(),
-        "Job" | "CronJob" => {
-            "A Job would lose its work, so let it end or delete it yourself.".to_owned()
+/// Of the owners of those stale pods that nothing here can restart.
+pub(super) fn out_of_reach<'a>(
+    survey: &Survey,
+    pods: &[&'a Pod],
+    index: &Index<'a>,
+) -> Vec<WorkloadResult> {
+    let mut by_owner: BTreeMap<_, Vec<&Pod>> = BTreeMap::new();
+    for pod in pods {
+        if index.ownership(pod).workload().is_none() && !would_get_the_old_value(survey, pod) {
+            by_owner
+                .entry(index.topmost_owner(pod))
+                .or_default()
+                .push(pod);
         }
-        _ => format!(
-            "No {} that you may list owns its pods, so replace them yourself.",
-            kinds::in_words()
-        ),
-    };
-    let message = format!("{why} Still stale: {}.", some_names(&pods));
-    WorkloadResult {
-        pods,
-        ..WorkloadResult::new(owner, Ending::Refused, message)
     }
+    let refusal = |(owner, pods): (&WorkloadRef, Vec<&Pod>)| {
+        let by_hand = ByHand::of(pods[0]);
+        let pods = Vec::from_iter(pods.iter().map(|pod| pod.name().to_owned()));
+        let message = format!("{by_hand} Still stale: {}.", some_names(&pods));
+        WorkloadResult {
+            hint: Some(by_hand.fix(&pods, &owner.namespace)),
+            pods,
+            ..WorkloadResult::new(owner, Ending::Refused, message)
+        }
+    };
+    by_owner.into_iter().map(refusal).collect()
 }
 
 /// Whether its replacement would get the very value that is to go.

@@ -6,48 +6,42 @@ use anyhow::{Context, Result, ensure};
 
 use crate::cluster::Cluster;
 use crate::cluster::access::Right;
-use crate::history::WorkloadHistory;
-use crate::history::restart::{RestartAction, Step};
+use crate::history::restart::{RestartPlan, Task, WorkloadState};
 use crate::workload::api_kind::POD;
-use crate::workload::{ApiKind, Workload};
+use crate::workload::kinds;
 
-fn on_every<'a>(verb: &'static str, kind: ApiKind, workload: &'a Workload) -> Right<'a> {
-    Right {
-        verb,
-        kind,
-        subresource: None,
-        namespace: &workload.reference.namespace,
-        name: None,
-    }
-}
-
-fn on_this<'a>(verb: &'static str, workload: &'a Workload) -> Right<'a> {
-    Right {
-        name: Some(&workload.reference.name),
-        ..on_every(verb, workload.kind.api, workload)
-    }
-}
-
-/// To write as the steps say, and to follow the rollouts.
-pub fn needed_for<'a>(steps: &[Step], histories: &[WorkloadHistory<'a>]) -> BTreeSet<Right<'a>> {
+/// To write as the plan says, and to follow the rollouts.
+pub fn needed_for(plan: &RestartPlan) -> BTreeSet<Right<'_>> {
     let mut needed = BTreeSet::new();
-    for step in steps {
-        let workload = histories[step.place].workload;
-        match step.action {
-            RestartAction::WriteMarker => _ = needed.insert(on_this("patch", workload)),
-            RestartAction::Evict(_) => {
+    for WorkloadState { workload, task, .. } in plan.steps.iter().map(|step| &step.state) {
+        let Some(kind) = kinds::of_reference(workload) else {
+            continue;
+        };
+        let on_every = |verb, kind| Right {
+            verb,
+            kind,
+            subresource: None,
+            namespace: &workload.namespace,
+            name: None,
+        };
+        let on_this = |verb| Right {
+            name: Some(&workload.name),
+            ..on_every(verb, kind.api)
+        };
+        match task {
+            Task::WriteMarker => _ = needed.insert(on_this("patch")),
+            Task::Evict(_) => {
                 needed.insert(Right {
                     subresource: Some("eviction"),
-                    ..on_every("create", POD, workload)
+                    ..on_every("create", POD)
                 });
             }
-            RestartAction::Refuse { .. } if !step.has_new_value => continue,
-            RestartAction::Refuse { .. } | RestartAction::Follow | RestartAction::Check => {}
+            Task::Wait | Task::Check | Task::Follow | Task::Refuse(_) => {}
         }
         needed.extend([
-            on_this("watch", workload),
-            on_every("watch", workload.kind.revisions, workload),
-            on_every("watch", POD, workload),
+            on_this("watch"),
+            on_every("watch", kind.revisions),
+            on_every("watch", POD),
         ]);
     }
     needed

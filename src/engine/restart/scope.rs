@@ -1,13 +1,13 @@
 //! What a restart is about, and which pods of a survey that covers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::exclusion::Exclusion;
 use crate::cluster::Session;
-use crate::engine::progress::Tell;
+use crate::engine::progress::OnProgress;
 use crate::engine::survey::{self, Checked, Question, Survey};
 use crate::history::{Index, Ownership};
 use crate::workload::api_kind::REPLICA_SET;
@@ -19,28 +19,45 @@ use crate::workload::{Pod, Target, WorkloadRef};
 pub struct RestartScope<'a> {
     /// They pick the workloads that read them.
     pub sources: Vec<Source>,
+    /// `--stale`: any source picks the workloads that have a stale pod.
+    pub is_a_sweep: bool,
     /// With sources, these narrow what is picked. None when no workload was named.
     pub named: Option<Vec<Target>>,
     pub exclusions: Vec<Exclusion>,
     pub since: Option<Timestamp>,
+    /// The user gave that time as a duration, which would count from a later time in another run.
+    pub since_is_a_duration: bool,
     /// A workload whose new pods would get it is refused.
     pub old_value: Option<&'a OldValue>,
 }
 
 impl RestartScope<'_> {
+    pub(super) fn picks_by_source(&self) -> bool {
+        self.is_a_sweep || !self.sources.is_empty()
+    }
+
+    /// A sweep is about the named workloads alone, so that another team's pods cannot fail it.
     pub(super) async fn survey(
         &self,
         session: &Session,
         since: Option<Timestamp>,
-        tell: &mut Tell<'_>,
+        on_progress: &mut OnProgress<'_>,
     ) -> Result<Survey> {
         let question = Question {
             sources: &self.sources,
             since,
             old_value: self.old_value,
             needs_all_owners: true,
+            needs_fixes: false,
         };
-        survey::take(session, &question, tell).await
+        let mut survey = survey::take(session, &question, on_progress).await?;
+        if self.is_a_sweep {
+            let index = survey.snapshot.index_of_owners();
+            let named = survey.pods().filter(|pod| self.is_named(pod, &index));
+            let named = HashSet::<_>::from_iter(named.map(|pod| pod.id.clone()));
+            survey.snapshot.retain_pods(|pod| named.contains(&pod.id));
+        }
+        Ok(survey)
     }
 
     /// With no source, a survey by age of each namespace that has a named workload.
@@ -48,7 +65,7 @@ impl RestartScope<'_> {
         &self,
         session: &Session,
         since: Timestamp,
-        tell: &mut Tell<'_>,
+        on_progress: &mut OnProgress<'_>,
     ) -> Result<Vec<Survey>> {
         let named = self.named.iter().flatten();
         let mut surveys = Vec::new();
@@ -58,21 +75,21 @@ impl RestartScope<'_> {
                 namespace,
                 all_namespaces: false,
             };
-            surveys.push(self.survey(&session, Some(since), tell).await?);
+            surveys.push(self.survey(&session, Some(since), on_progress).await?);
         }
         Ok(surveys)
     }
 
     /// With no source: the named workloads' pods, of which those from before the restart are stale.
-    pub async fn check_named(
+    pub(super) async fn check_named(
         &self,
         session: &Session,
         began: Timestamp,
-        tell: &mut Tell<'_>,
+        on_progress: &mut OnProgress<'_>,
     ) -> Result<Checked> {
         let mut checked = Checked::default();
         for survey in self
-            .surveys_of_named(session, self.since.unwrap_or(began), tell)
+            .surveys_of_named(session, self.since.unwrap_or(began), on_progress)
             .await?
         {
             let index = survey.snapshot.index_of_owners();

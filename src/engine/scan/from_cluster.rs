@@ -8,17 +8,21 @@ use super::inventory::Inventory;
 use crate::apply::risk_to_markers;
 use crate::cluster::Query;
 use crate::cluster::Session;
-use crate::engine::progress::{Progress, Tell};
+use crate::engine::progress::{OnProgress, Progress};
 use crate::engine::{diagnostics, findings};
 use crate::workload::markers::Markers;
 use crate::workload::{ApiKind, Object, Summary, Workload, kinds};
 
-pub async fn list(session: &Session, markers: &Markers, tell: &mut Tell<'_>) -> Result<Inventory> {
+pub async fn list(
+    session: &Session,
+    markers: &Markers,
+    on_progress: &mut OnProgress<'_>,
+) -> Result<Inventory> {
     let (mut inventory, mut forbidden) = (Inventory::default(), Vec::new());
     for kind in Summary::kinds() {
         let is_a_workload = kinds::named(kind.group, kind.name).is_some();
         let inspect = |object: &Object| {
-            tell(Progress::Listed(kind));
+            on_progress(Progress::Listed(kind));
             if is_a_workload
                 && let Some(risk) = risk_to_markers(kind.group, kind.name, object, markers)
             {

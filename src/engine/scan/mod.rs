@@ -13,7 +13,7 @@ use anyhow::{Result, anyhow, ensure};
 use jiff::Timestamp;
 
 use self::inventory::Inventory;
-use super::progress::Tell;
+use super::progress::OnProgress;
 use super::report::{Located, Report};
 use super::watched::WatchedObject;
 use crate::cluster::Session;
@@ -38,12 +38,12 @@ impl Scanner<'_> {
         session: &Session,
         labels: Option<&str>,
         writes_policy_reports: bool,
-        tell: &mut Tell<'_>,
+        on_progress: &mut OnProgress<'_>,
     ) -> Result<ScanReport> {
         if writes_policy_reports {
             policy_report::ensure_installed(&session.cluster).await?;
         }
-        let inventory = from_cluster::list(session, &self.policy.markers, tell).await?;
+        let inventory = from_cluster::list(session, &self.policy.markers, on_progress).await?;
         let picked = match labels {
             Some(labels) => Some(from_cluster::ids_with_labels(session, &inventory, labels).await?),
             None => self.named_ids(&inventory, &session.place())?,

@@ -4,6 +4,5 @@ mod left_out;
 mod manifests;
 mod selected;
 
-pub use left_out::LeftOut;
 pub use manifests::Manifests;
 pub use selected::Selected;

@@ -1,7 +1,7 @@
 //! Looks for the old value in every Secret and ConfigMap in scope. It keeps nothing but names.
 
 use crate::cluster::{Error, Query, Session};
-use crate::engine::progress::{Progress, Tell};
+use crate::engine::progress::{OnProgress, Progress};
 use crate::history::stale::Copies;
 use crate::workload::Object;
 use crate::workload::sources::{OldValue, Source, SourceData, SourceKind};
@@ -14,12 +14,12 @@ pub async fn find(
     session: &Session,
     old_value: &OldValue,
     copies: &mut Copies,
-    tell: &mut Tell<'_>,
+    on_progress: &mut OnProgress<'_>,
 ) -> Result<Vec<String>, Error> {
     let mut gaps = Vec::new();
     for kind in SourceKind::ALL {
         let search = |json: &str| {
-            tell(Progress::Listed(kind.api()));
+            on_progress(Progress::Listed(kind.api()));
             let (Ok(object), Some(data)) = (Object::parse(json), SourceData::parse(json)) else {
                 return Err(Error::Impossible(format!(
                     "cannot read one of the {}s",

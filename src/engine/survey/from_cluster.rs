@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::judged::Survey;
 use super::{copies, owners, revisions, sources, versions};
 use crate::cluster::{Error, Query, Session};
-use crate::engine::progress::{Progress, Tell};
+use crate::engine::progress::{OnProgress, Progress};
 use crate::engine::snapshot::{Snapshot, UnreadableObject};
 use crate::history::stale::{Copies, Evidence, Verdict};
 use crate::workload::api_kind::POD;
@@ -25,12 +25,14 @@ pub struct Question<'a> {
     pub old_value: Option<&'a OldValue>,
     /// Otherwise owners are read only if some pod seems stale.
     pub needs_all_owners: bool,
+    /// Whether to find out what it takes to replace the stale pods.
+    pub needs_fixes: bool,
 }
 
 pub async fn take(
     session: &Session,
     question: &Question<'_>,
-    tell: &mut Tell<'_>,
+    on_progress: &mut OnProgress<'_>,
 ) -> Result<Survey> {
     let mut evidence = Evidence::new(
         question.sources.to_vec(),
@@ -39,7 +41,7 @@ pub async fn take(
     );
     let (mut copies, mut remarks, mut gaps) = (Copies::default(), Vec::new(), Vec::new());
     let (snapshot, unreadable) = tokio::try_join!(
-        list_pods(session, question.old_value, &mut copies, tell),
+        list_pods(session, question.old_value, &mut copies, on_progress),
         sources::read(session, &mut evidence, &mut remarks)
     )?;
     // Only an answer tells the cluster's time.
@@ -48,7 +50,7 @@ pub async fn take(
         remarks.extend(remark_on_unreadable(session, &snapshot, source)?);
     }
     if let Some(old_value) = question.old_value {
-        gaps = copies::find(session, old_value, &mut copies, tell).await?;
+        gaps = copies::find(session, old_value, &mut copies, on_progress).await?;
         evidence.copies = Some(copies);
     }
     if question.since.is_none() {
@@ -72,7 +74,10 @@ pub async fn take(
     }
     let seems_stale = |pod: &Pod| survey.evidence.verdict(pod) != Verdict::Fresh;
     if question.needs_all_owners || survey.pods().any(seems_stale) {
-        owners::add(session, &mut survey.snapshot, tell).await;
+        owners::add(session, &mut survey.snapshot, on_progress).await;
+        if question.needs_fixes {
+            revisions::add_those_for_a_fix(session, &mut survey).await?;
+        }
         survey.examine();
     }
     survey.gaps.extend(gaps);
@@ -84,11 +89,11 @@ async fn list_pods(
     session: &Session,
     old_value: Option<&OldValue>,
     copies: &mut Copies,
-    tell: &mut Tell<'_>,
+    on_progress: &mut OnProgress<'_>,
 ) -> Result<Snapshot> {
     let (mut snapshot, markers) = (Snapshot::default(), Markers::default());
     let add = |object: &Object| {
-        tell(Progress::Listed(POD));
+        on_progress(Progress::Listed(POD));
         let unreadable =
             |cause| Error::Impossible(UnreadableObject::new(POD, object, &cause).to_string());
         let pod = Pod::read(object, &markers).map_err(unreadable)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::cluster::Error;
 use crate::cluster::Session;
-use crate::engine::progress::{Progress, Tell};
+use crate::engine::progress::{OnProgress, Progress};
 use crate::engine::snapshot::Snapshot;
 use crate::workload::api_kind::{DEPLOYMENT, REPLICA_SET};
 use crate::workload::{ApiKind, Object, Owner, Summary, WorkloadRef};
@@ -26,7 +26,7 @@ struct Listing {
 }
 
 /// An owner that cannot be read changes what a pod is listed under, and not whether it is stale. So that is a remark.
-pub async fn add(session: &Session, snapshot: &mut Snapshot, tell: &mut Tell<'_>) {
+pub async fn add(session: &Session, snapshot: &mut Snapshot, on_progress: &mut OnProgress<'_>) {
     let mut seen = HashSet::new();
     let mut listings: HashMap<OwnerKind, Listing> = HashMap::new();
     let pods = snapshot.pods().filter(|pod| !pod.is_finished);
@@ -45,7 +45,7 @@ pub async fn add(session: &Session, snapshot: &mut Snapshot, tell: &mut Tell<'_>
             let listing = listings.entry(OwnerKind::of(owner)).or_default();
             if let Some(error) = listing.failure.take() {
                 let kind = &owner.kind;
-                tell(Progress::Remark(format!(
+                on_progress(Progress::Remark(format!(
                     "cannot follow owners of the kind {kind}: {error}"
                 )));
             }

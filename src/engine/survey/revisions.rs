@@ -1,10 +1,11 @@
-//! Reads the workloads and revisions that settle a tie, or tell of a kubelet's old copy of an immutable source.
+//! Reads the workloads and revisions that settle a tie, tell of a kubelet's old copy of an immutable source, or decide a fix.
 
 use std::collections::BTreeSet;
 
 use super::judged::Survey;
 use crate::cluster::{Error, Query, Session};
 use crate::engine::snapshot::summarize_in_detail;
+use crate::workload::api_kind::REPLICA_SET;
 use crate::workload::markers::Markers;
 use crate::workload::{ApiKind, Object};
 
@@ -28,10 +29,7 @@ pub async fn add_those_needed(session: &Session, survey: &mut Survey) -> Result<
         needs.insert(([kind.revisions, kind.api], question));
         namespaces.insert(pod.namespace().to_owned());
     }
-    let scope = match namespaces.first() {
-        Some(only) if namespaces.len() == 1 => Some(only.as_str()),
-        _ => session.scope(),
-    };
+    let scope = narrowest_scope(session, &namespaces);
     let mut listed = BTreeSet::new();
     for (kinds, question) in &needs {
         // Without its revisions, nothing can be said of a workload. So they come first.
@@ -45,6 +43,33 @@ pub async fn add_those_needed(session: &Session, survey: &mut Survey) -> Result<
         }
     }
     Ok(!needs.is_empty())
+}
+
+/// They show `OnDelete` and an undone restart. Without the right to read them, the fix is a plain restart.
+pub async fn add_those_for_a_fix(session: &Session, survey: &mut Survey) -> Result<(), Error> {
+    let (mut needs, mut namespaces) = (BTreeSet::new(), BTreeSet::new());
+    let index = survey.snapshot.index_of_owners();
+    for pod in survey.pods() {
+        if let Some((kind, _)) = pod.workload
+            && (kind.revisions != REPLICA_SET || index.is_of_a_revived_revision(pod))
+            && index.workload_of(pod).is_none()
+            && survey.is_stale(pod)
+        {
+            needs.extend([kind.revisions, kind.api]);
+            namespaces.insert(pod.namespace().to_owned());
+        }
+    }
+    for kind in needs {
+        add_all(session, narrowest_scope(session, &namespaces), kind, survey).await?;
+    }
+    Ok(())
+}
+
+fn narrowest_scope<'a>(session: &'a Session, namespaces: &'a BTreeSet<String>) -> Option<&'a str> {
+    match namespaces.first() {
+        Some(only) if namespaces.len() == 1 => Some(only),
+        _ => session.scope(),
+    }
 }
 
 /// False if that is forbidden.

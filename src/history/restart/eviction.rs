@@ -1,123 +1,123 @@
 //! Which pod of a workload is evicted next, and when. These questions are asked anew before each eviction.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 use std::fmt;
 
-use super::hazard::Hazard;
-use super::request::{Method, RestartRequest};
-use super::surroundings::Surroundings;
-use crate::history::health::Health;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::history::extra_pods::ExtraPods;
 use crate::history::pod_names::in_words;
 use crate::history::workload_history::WorkloadHistory;
 use crate::workload::Pod;
 use crate::workload::kinds::PodIdentity;
 use crate::workload::text::{count, some_names};
 
-/// The pods are chosen once, so a replacement is never among them.
-#[derive(Clone)]
+/// An old ReplicaSet replaces an evicted pod too, and that replacement may take the place before the extra pod does.
+const EVICTIONS_FOR_EACH_PLACE: usize = 3;
+
+/// The pods are chosen once, so a replacement is among them only while it keeps an extra pod waiting.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct EvictionQueue {
-    workload_id: String,
     /// The next one first.
-    left: Vec<Pod>,
-    evicted: Vec<Pod>,
+    left: Vec<QueuedPod>,
+    evicted: Vec<QueuedPod>,
     /// The next pod's eviction was sent, and may have taken effect with no answer.
-    pub is_unanswered: bool,
+    pub(super) is_unanswered: bool,
 }
 
-pub enum NextEviction {
-    Pod(Box<Pod>),
-    /// With what it waits for.
-    Wait(String),
-    /// No further pod may go, however long one waits. The words follow the workload's name.
-    GiveUp(String),
-    Finished,
+#[derive(Clone, Serialize, Deserialize)]
+struct QueuedPod {
+    id: String,
+    name: String,
+    node: String,
+}
+
+impl QueuedPod {
+    fn of(pod: &Pod) -> Self {
+        Self {
+            id: pod.id.clone(),
+            name: pod.name().to_owned(),
+            node: pod.node.clone(),
+        }
+    }
+
+    /// None once it is terminating or gone.
+    fn find_in<'a>(&self, history: &WorkloadHistory<'a>) -> Option<&'a Pod> {
+        history.active_pods().find(|pod| pod.id == self.id)
+    }
 }
 
 impl EvictionQueue {
     /// A StatefulSet's pods go from the highest ordinal down, as in its own updates. Others go oldest first.
-    pub fn new(history: &WorkloadHistory, pods: &[&Pod]) -> Self {
-        let own = pods.iter().filter(|pod| history.would_recreate(pod));
-        let mut left: Vec<Pod> = own.map(|pod| (*pod).clone()).collect();
+    pub(super) fn new(history: &WorkloadHistory, pods: &[&Pod]) -> Self {
+        let mut pods = pods.to_vec();
+        pods.retain(|pod| history.would_recreate(pod));
         if history.workload.kind.pod_identity == PodIdentity::Ordinal {
-            left.sort_by_key(|pod| Reverse(pod.ordinal()));
+            pods.sort_by_key(|pod| Reverse(pod.ordinal()));
         } else {
-            left.sort_by_key(|pod| pod.created);
+            pods.sort_by_key(|pod| pod.created);
         }
         Self {
-            workload_id: history.workload.id.clone(),
-            left,
+            left: pods.into_iter().map(QueuedPod::of).collect(),
             evicted: Vec::new(),
             is_unanswered: false,
         }
     }
 
-    pub fn names_left(&self) -> Vec<&str> {
-        self.left.iter().map(Pod::name).collect()
+    pub fn names_left(&self) -> Vec<String> {
+        self.left.iter().map(|pod| pod.name.clone()).collect()
     }
 
-    pub fn note_next_evicted(&mut self) {
+    /// Whether a pod has been evicted, or may have been.
+    pub fn has_begun(&self) -> bool {
+        !self.evicted.is_empty() || self.is_unanswered
+    }
+
+    pub(super) fn next_in<'a>(&self, history: &WorkloadHistory<'a>) -> Option<&'a Pod> {
+        self.left.iter().find_map(|pod| pod.find_in(history))
+    }
+
+    pub(super) fn note_next_evicted(&mut self) {
         self.evicted.push(self.left.remove(0));
+        self.is_unanswered = false;
+    }
+
+    /// Whether the first replacement has yet to show what the value does.
+    pub(super) fn is_on_trial(&self) -> bool {
+        self.evicted.len() <= 1
     }
 
     /// Strikes off the pods that have gone, whoever removed them.
-    pub fn update(&mut self, history: &WorkloadHistory) {
-        let staying: HashSet<_> = history.active_pods().map(|pod| &pod.id).collect();
-        let stays = |pod: &Pod| staying.contains(&pod.id);
+    pub(super) fn update(&mut self, history: &WorkloadHistory, now: Timestamp) {
+        let stays = |pod: &QueuedPod| pod.find_in(history).is_some();
         if self.is_unanswered && self.left.first().is_some_and(|pod| !stays(pod)) {
             self.note_next_evicted();
-            self.is_unanswered = false;
         }
         self.left.retain(stays);
+
+        let most = history.workload.plan.desired as usize * EVICTIONS_FOR_EACH_PLACE;
+        let is_a_pod_waiting =
+            ExtraPods::waiting_in(history, now).is_some_and(|it| !it.pods.is_empty());
+        if self.left.is_empty() && is_a_pod_waiting && self.evicted.len() < most {
+            let outdated = history.active_pods().filter(|pod| !history.is_current(pod));
+            let oldest = outdated.min_by_key(|pod| pod.created);
+            self.left.extend(oldest.map(QueuedPod::of));
+        }
     }
 
-    /// `health` is that of the workload's new pods.
-    pub fn next(
-        &self,
-        history: &WorkloadHistory,
-        health: &Health,
-        request: &RestartRequest,
-    ) -> NextEviction {
-        if history.workload.id != self.workload_id {
-            return NextEviction::GiveUp("was deleted and created again".to_owned());
-        }
-        let left = Vec::from_iter(&self.left);
-        let hazards = Hazard::all_of(history, &left, Method::Eviction, &Surroundings::default());
-        if let Some(hazard) = hazards.iter().find(|hazard| hazard.refuses(request))
-            && !left.is_empty()
-        {
-            let way_out = hazard.way_out(history).unwrap_or_default();
-            return NextEviction::GiveUp(
-                format!("has changed. {hazard} {way_out}")
-                    .trim_end()
-                    .to_owned(),
-            );
-        }
-        if let Some(why) = shortfall(history) {
-            return NextEviction::Wait(why);
-        }
-        // A DaemonSet that no longer wants a node looks whole with one pod fewer.
-        if history.workload.kind.pod_identity == PodIdentity::Node
-            && let Some(Pod { node, .. }) = self.evicted.last()
-            && !history.nodes().contains(node)
-        {
-            return NextEviction::GiveUp(format!(
-                "has put no pod back on the node {node}: look at that node's taints and labels"
-            ));
-        }
-        let Some(pod) = self.left.first() else {
-            return NextEviction::Finished;
-        };
-        let is_value_on_trial = self.evicted.len() <= 1 || health.has_setback;
-        if is_value_on_trial && !health.is_settled() {
-            return NextEviction::Wait(health.explain());
-        }
-        NextEviction::Pod(Box::new(pod.clone()))
+    /// The node of the last evicted pod, if a DaemonSet no longer wants it. It then looks whole with one pod fewer.
+    pub(super) fn abandoned_node(&self, history: &WorkloadHistory) -> Option<&str> {
+        let node = &self.evicted.last()?.node;
+        let is_bound = history.workload.kind.pod_identity == PodIdentity::Node;
+        (is_bound && !node.is_empty() && !history.nodes().contains(node)).then_some(node)
     }
 }
 
 /// What keeps the workload from being whole: at rest, with exactly the pods that it wants, and all of them available.
-pub fn shortfall(history: &WorkloadHistory) -> Option<String> {
+///
+/// Extra pods that wait for an old pod do not count.
+pub(super) fn shortfall(history: &WorkloadHistory, now: Timestamp) -> Option<String> {
     let (workload, plan) = (history.workload, &history.workload.plan);
     if !history.is_observed() {
         return Some(format!(
@@ -125,15 +125,14 @@ pub fn shortfall(history: &WorkloadHistory) -> Option<String> {
             workload.generation
         ));
     }
-    let (terminating, active): (Vec<&Pod>, Vec<&Pod>) =
+    let (terminating, mut active): (Vec<&Pod>, Vec<&Pod>) =
         history.pods.iter().partition(|pod| pod.is_terminating);
     if !terminating.is_empty() {
         return Some(format!("Still terminating: {}.", in_words(&terminating)));
     }
-    let unready: Vec<_> = history
-        .active_pods()
-        .filter(|pod| !pod.is_ready())
-        .collect();
+    let extra = ExtraPods::waiting_in(history, now);
+    active.retain(|pod| !extra.as_ref().is_some_and(|it| it.contains(pod)));
+    let unready = Vec::from_iter(active.iter().copied().filter(|pod| !pod.is_ready()));
     if !unready.is_empty() {
         return Some(format!("Not ready: {}.", in_words(&unready)));
     }
@@ -158,7 +157,8 @@ pub fn shortfall(history: &WorkloadHistory) -> Option<String> {
         ));
     }
     // The controller is about to take a pod down itself, and an old ReplicaSet would recreate the old template.
-    if plan.is_unpromoted || (workload.counts.has_old_pods() && !plan.is_on_delete) {
+    let is_rolling = plan.is_unpromoted || (workload.counts.has_old_pods() && !plan.is_on_delete);
+    if is_rolling && extra.is_none() {
         return Some("A rollout is under way.".to_owned());
     }
     None
@@ -173,13 +173,17 @@ impl fmt::Display for EvictionQueue {
             write!(
                 f,
                 "Evicted {}.",
-                some_names(self.evicted.iter().map(Pod::name))
+                some_names(self.evicted.iter().map(|pod| &pod.name))
             )?;
         }
         if let Some(next) = self.left.first() {
             write!(f, " Left to evict: {}.", some_names(self.names_left()))?;
             if self.is_unanswered {
-                write!(f, " The eviction of {} has had no answer.", next.name())?;
+                write!(
+                    f,
+                    " Perhaps {} was evicted: that has had no clear answer.",
+                    next.name
+                )?;
             }
         }
         Ok(())

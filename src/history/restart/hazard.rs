@@ -3,9 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::request::{Method, RestartRequest, reads_of_replacements};
-use super::surroundings::{SourceState, Surroundings};
-use crate::history::stale::way_past_an_old_copy;
+use jiff::Timestamp;
+
+use super::options::{Method, RunOptions};
+use super::prerequisites::{PodPrerequisites, SourceState, reads_of_replacements};
+use super::trial::Trial;
+use crate::history::extra_pods::ExtraPods;
+use crate::history::stale::{Evidence, way_past_an_old_copy};
 use crate::history::workload_history::WorkloadHistory;
 use crate::workload::Pod;
 use crate::workload::kinds::{PodIdentity, UnreadyPods};
@@ -29,6 +33,8 @@ pub enum Hazard {
     OldCopy(Source),
     /// `--evict` would ship what `OnDelete` holds back.
     StagedTemplate,
+    /// It counts as downtime.
+    UnknownStrategy,
     /// No pod would be ready for a while.
     Downtime,
     /// The same under `--evict`.
@@ -41,24 +47,28 @@ impl Hazard {
         history: &WorkloadHistory,
         old_pods: &[&Pod],
         method: Method,
-        surroundings: &Surroundings,
+        prerequisites: &PodPrerequisites,
+        now: Timestamp,
     ) -> Vec<Self> {
         let mut hazards = BTreeSet::new();
-        hazards.extend(of_state(history, method));
-        hazards.extend(of_sources(history, old_pods, surroundings));
+        hazards.extend(of_state(history, method, now));
+        hazards.extend(of_sources(history, old_pods, prerequisites));
         match method {
             Method::Marker => {
                 // A marker replaces every pod, unless `OnDelete` makes it replace none.
                 if !history.workload.plan.is_on_delete {
                     let pods = Vec::from_iter(history.active_pods());
-                    hazards.extend(of_nodes(history, &pods, surroundings));
+                    hazards.extend(of_nodes(history, &pods, prerequisites));
                 }
-                if leaves_no_pod_ready(history) {
+                let has_a_ready_pod = history.active_pods().any(Pod::is_ready);
+                if history.workload.plan.has_unknown_strategy && has_a_ready_pod {
+                    hazards.insert(Self::UnknownStrategy);
+                } else if leaves_no_pod_ready(history) {
                     hazards.insert(Self::Downtime);
                 }
             }
             Method::Eviction => {
-                hazards.extend(of_nodes(history, old_pods, surroundings));
+                hazards.extend(of_nodes(history, old_pods, prerequisites));
                 if history.holds_back_a_template_from(old_pods) {
                     hazards.insert(Self::StagedTemplate);
                 }
@@ -74,10 +84,10 @@ impl Hazard {
     pub fn of_following(
         history: &WorkloadHistory,
         old_pods: &[&Pod],
-        surroundings: &Surroundings,
+        prerequisites: &PodPrerequisites,
     ) -> Vec<Self> {
         let makes_new_pods = history.workload.plan.desired > 0 && !old_pods.is_empty();
-        let mut hazards = BTreeSet::from_iter(of_sources(history, old_pods, surroundings));
+        let mut hazards = BTreeSet::from_iter(of_sources(history, old_pods, prerequisites));
         hazards.retain(|hazard| makes_new_pods && matches!(hazard, Self::OldCopy(_)));
         hazards.into_iter().collect()
     }
@@ -86,14 +96,11 @@ impl Hazard {
     pub fn of_survey(
         history: &WorkloadHistory,
         old_pods: &[&Pod],
-        request: &RestartRequest,
+        evidence: &Evidence,
     ) -> Vec<Self> {
-        let Some(change) = request.change() else {
-            return Vec::new();
-        };
         let new_reads = reads_of_replacements(history, old_pods);
         let mut hazards = Vec::new();
-        for cause in old_pods.iter().flat_map(|pod| change.causes(pod)) {
+        for cause in old_pods.iter().flat_map(|pod| evidence.causes(pod)) {
             if let Some(read) = cause.read
                 && cause.has_old_copy
                 && history.workload.plan.desired > 0
@@ -106,14 +113,14 @@ impl Hazard {
     }
 
     /// Whoever names a workload has chosen it. Whoever names a source may not know what reads it.
-    pub fn refuses(&self, request: &RestartRequest) -> bool {
+    pub fn refuses(&self, options: &RunOptions, trial: &Trial) -> bool {
         match self {
-            Self::Downtime => request.is_picked() && !request.allows_downtime,
-            Self::OnlyPod => !request.allows_downtime,
-            Self::StagedTemplate => request.is_picked(),
-            Self::OldCopy(source) => request
-                .change()
-                .is_some_and(|change| change.sources.contains(source)),
+            Self::UnknownStrategy | Self::Downtime => {
+                options.is_picked() && !options.allows_downtime
+            }
+            Self::OnlyPod => !options.allows_downtime,
+            Self::StagedTemplate => options.is_picked(),
+            Self::OldCopy(source) => trial.sources().any(|it| it == source),
             _ => true,
         }
     }
@@ -136,7 +143,7 @@ impl Hazard {
                 "Put the earlier template back or, to ship the new one, run: {}",
                 workload.evict_command(None)
             ),
-            Self::Downtime | Self::OnlyPod => {
+            Self::UnknownStrategy | Self::Downtime | Self::OnlyPod => {
                 "To accept that, run the same command with --allow-downtime".to_owned()
             }
         })
@@ -160,7 +167,7 @@ fn way_past_a_taint(nodes: &[(String, String)]) -> Option<String> {
     ))
 }
 
-fn of_state(history: &WorkloadHistory, method: Method) -> Option<Hazard> {
+fn of_state(history: &WorkloadHistory, method: Method, now: Timestamp) -> Option<Hazard> {
     let (workload, plan) = (history.workload, &history.workload.plan);
     if workload.is_being_deleted {
         return Some(Hazard::BeingDeleted);
@@ -173,6 +180,10 @@ fn of_state(history: &WorkloadHistory, method: Method) -> Option<Hazard> {
         return Some(Hazard::Paused);
     }
     if method == Method::Marker || !workload.counts.has_old_pods() {
+        return None;
+    }
+    // An eviction is what lets such a rollout go on.
+    if ExtraPods::waiting_in(history, now).is_some() {
         return None;
     }
     if let Some(failure) = &plan.failure {
@@ -189,19 +200,20 @@ fn of_state(history: &WorkloadHistory, method: Method) -> Option<Hazard> {
 fn of_sources(
     history: &WorkloadHistory,
     old_pods: &[&Pod],
-    surroundings: &Surroundings,
+    prerequisites: &PodPrerequisites,
 ) -> Vec<Hazard> {
     let namespace = &history.workload.reference.namespace;
     let mut hazards = Vec::new();
     for read in reads_of_replacements(history, old_pods) {
         let source = || read.source.clone();
-        match surroundings.sources.get(&(namespace.clone(), source())) {
+        match prerequisites.sources.get(&(namespace.clone(), source())) {
             None => {}
             Some(SourceState::Missing) if read.is_optional => {}
             Some(SourceState::Missing) => hazards.push(Hazard::MissingSource(source())),
             Some(SourceState::Present {
                 keys,
                 immutable_since,
+                ..
             }) => {
                 for key in &read.keys {
                     if !read.is_optional && !keys.contains(key) {
@@ -224,7 +236,7 @@ fn of_sources(
 fn of_nodes(
     history: &WorkloadHistory,
     pods: &[&Pod],
-    surroundings: &Surroundings,
+    prerequisites: &PodPrerequisites,
 ) -> Option<Hazard> {
     let workload = history.workload;
     if workload.kind.pod_identity != PodIdentity::Node {
@@ -232,7 +244,7 @@ fn of_nodes(
     }
     let mut barred = BTreeSet::new();
     for pod in pods {
-        if let Some(taints) = surroundings.taints.get(&pod.node)
+        if let Some(taints) = prerequisites.taints.get(&pod.node)
             && let Some(taint) = workload.new_pod.barring_taint(taints)
         {
             barred.insert((pod.node.clone(), format!("{}:{}", taint.key, taint.effect)));
@@ -296,6 +308,10 @@ impl fmt::Display for Hazard {
             Self::StagedTemplate => write!(
                 f,
                 "An eviction would also ship a change of the pod template that OnDelete is holding back."
+            ),
+            Self::UnknownStrategy => write!(
+                f,
+                "Perhaps no pod would be ready for a while: rollout-guard does not know its update strategy."
             ),
             Self::Downtime => write!(
                 f,

@@ -1,13 +1,33 @@
-//! A restart's plan: which pods have to go, what could go wrong, and in which order the workloads begin.
+//! Following and restarting workloads, as one pure step: a state, a look at the cluster and the time in; the next state
+//! and some actions out.
+//!
+//! `plan.rs` makes the first state, and `step.rs` every other.
 
-pub mod eviction;
+mod assessment;
+mod clock;
+mod decision;
+mod eviction;
 mod hazard;
+mod look;
+mod old_pods;
+mod options;
+mod outcome;
 mod plan;
-mod request;
+mod prerequisites;
 mod schedule;
-mod surroundings;
+mod state;
+mod step;
+mod trial;
+mod writes;
 
-pub use plan::{RestartAction, RestartPlan, Step};
-pub use request::{Method, OldPods, RestartRequest};
-pub use schedule::{Schedule, Standing, Turn};
-pub use surroundings::{SourceQuestion, SourceState, Surroundings};
+pub use clock::{Clock, Timeout};
+pub use look::{Action, Answer, FreshRead, Look, Write};
+pub use old_pods::OldPods;
+pub use options::{Method, RunOptions};
+pub use plan::RestartPlan;
+pub use prerequisites::{PodPrerequisites, Questions, SourceQuestion, SourceState};
+pub use state::{RunState, StepState, Task, WorkloadState};
+pub use step::{Stop, step, stop};
+
+#[cfg(test)]
+mod tests;

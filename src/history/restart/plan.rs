@@ -1,109 +1,165 @@
-//! What a restart does about each workload, decided before its first write.
+//! A restart's first state: what it means to do about each workload, and in which order.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use super::eviction::{self, EvictionQueue};
+use super::clock::Clock;
+use super::decision::{Decision, proof_for};
+use super::eviction;
 use super::hazard::Hazard;
-use super::request::{Method, OldPods, RestartRequest};
-use super::surroundings::Surroundings;
+use super::old_pods::{self, Changes, OldPods};
+use super::options::{Method, RunOptions};
+use super::prerequisites::PodPrerequisites;
+use super::schedule::needs_a_trial;
+use super::state::{RunState, StepState, Task, WorkloadState};
 use crate::history::goal::{Goal, Proof};
+use crate::history::health::HealthLog;
 use crate::history::pod_names::names_of;
+use crate::history::rollout_status::{Ending, RolloutStatus};
 use crate::history::workload_history::WorkloadHistory;
-use crate::workload::kinds::PodIdentity;
-use crate::workload::sources::Source;
 use crate::workload::text::count;
 use crate::workload::{Pod, WorkloadRef};
 
 pub struct RestartPlan {
     /// In the order in which they begin.
-    pub steps: Vec<Step>,
+    pub steps: Vec<PlannedStep>,
     /// Each Deployment that only holds the template of a selected Rollout, with that Rollout.
     pub template_holders: Vec<(WorkloadRef, WorkloadRef)>,
+    options: RunOptions,
+    versions: BTreeMap<String, String>,
 }
 
-pub struct Step {
-    /// The workload's index among the histories that the plan was made from.
-    pub place: usize,
-    pub workload: WorkloadRef,
-    pub action: RestartAction,
-    /// The hazards that do not refuse it.
-    pub accepted_hazards: Vec<Hazard>,
-    pub goal: Goal,
-    /// The names of the pods that have to go.
-    pub old_pods: Vec<String>,
+pub struct PlannedStep {
+    pub state: WorkloadState,
+    pub(super) hazards: Vec<Hazard>,
     /// What would be done, for a dry run.
-    pub description: String,
-    pub changed_at: Option<Timestamp>,
-    /// The picking sources that its new pods will try out.
-    pub sources: BTreeSet<Source>,
-    /// A source has picked it, and some of its pods are not stale.
-    pub has_new_value: bool,
-    /// The nodes on which it has to have a pod afterwards too.
-    pub nodes: BTreeSet<String>,
-    pub holds_back_a_template: bool,
+    description: String,
+    order: Order,
 }
 
-pub enum RestartAction {
-    WriteMarker,
-    Evict(EvictionQueue),
-    /// Its old pods are on their way out already, or it has none.
-    Follow,
-    /// It reads a picking source and has no stale pod, so only its health is of interest.
-    Check,
-    Refuse {
-        hazards: Vec<Hazard>,
-        way_out: Option<String>,
-    },
-}
-
-/// With a source, the steps are sorted by this. The first that replaces pods is the trial.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+/// Picked workloads are sorted by this.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Order {
+    /// It is about to start a pod, as in a rollout or after an interrupted eviction, and so gets the new value in any case.
+    StartsAPod,
     /// It shows what the new value does at no cost.
-    HasNewValue,
+    HasFreshPods,
     /// An earlier value has harmed it, so another bad value harms nothing more.
     AlreadyHarmed,
     KeepsItsOldPods,
     KeepsSomePods,
     GoesDown,
-    /// `OnDelete` will swallow its restart, which tries nothing out.
-    Swallows,
+    /// A marker replaces none of its pods, and so tries nothing out.
+    OnDelete,
+}
+
+struct Planner<'a> {
+    old_pods: OldPods<'a>,
+    changes: Changes<'a>,
+    options: RunOptions,
+    prerequisites: &'a PodPrerequisites,
+    now: Timestamp,
 }
 
 impl RestartPlan {
     pub fn make(
         histories: &[WorkloadHistory],
-        request: &RestartRequest,
-        surroundings: &Surroundings,
+        old_pods: OldPods,
+        mut options: RunOptions,
+        prerequisites: &PodPrerequisites,
         now: Timestamp,
     ) -> Self {
+        options.choice = old_pods.choice();
+        let (mut changes, mut versions) = (Changes::new(), BTreeMap::new());
+        if let OldPods::Stale(evidence) = old_pods {
+            changes = old_pods::changes(evidence, histories);
+            for (namespace, source) in changes.keys() {
+                let version = evidence.last_change(namespace, source).resource_version;
+                versions.extend(version.map(|it| (source.in_namespace(namespace), it)));
+            }
+        }
+        let planner = Planner {
+            old_pods,
+            changes,
+            options,
+            prerequisites,
+            now,
+        };
         let (mut steps, mut template_holders) = (Vec::new(), Vec::new());
-        for (place, history) in histories.iter().enumerate() {
+        for history in histories {
             match rollout_made_from(history, histories) {
                 Some(rollout) => {
                     template_holders.push((history.workload.reference.clone(), rollout.clone()));
                 }
-                None => steps.push(Step::plan(place, history, request, surroundings, now)),
+                None => steps.push(planner.plan(history)),
             }
         }
-        if request.is_picked() {
-            steps.sort_by_key(|step| step.order(&histories[step.place]));
+        if options.is_picked() {
+            steps.sort_by_key(|step| step.order);
         }
         Self {
             steps,
             template_holders,
+            options,
+            versions,
         }
     }
 
-    /// The first workload that is refused because it is paused.
+    /// A workload that was named for a marker, and is paused.
     pub fn paused_workload(&self) -> Option<&WorkloadRef> {
-        let is_paused = |step: &&Step| match &step.action {
-            RestartAction::Refuse { hazards, .. } => hazards.contains(&Hazard::Paused),
-            _ => false,
-        };
-        Some(&self.steps.iter().find(is_paused)?.workload)
+        if self.options.is_picked() || self.options.method != Method::Marker {
+            return None;
+        }
+        let is_paused = |step: &&PlannedStep| step.hazards.contains(&Hazard::Paused);
+        Some(&self.steps.iter().find(is_paused)?.state.workload)
+    }
+
+    pub fn start(self, clock: Clock) -> RunState {
+        RunState {
+            options: self.options,
+            clock,
+            workloads: self.steps.into_iter().map(|step| step.state).collect(),
+            versions: self.versions,
+        }
+    }
+
+    /// Each workload as it would end a dry run.
+    pub fn rehearse(&self) -> Vec<WorkloadState> {
+        let (mut results, mut earlier, mut number) = (Vec::new(), Vec::new(), 0);
+        for step in &self.steps {
+            let mut state = step.state.clone();
+            state.status = match &state.task {
+                Task::Wait | Task::Check => RolloutStatus::ended_as(Ending::Done, String::new()),
+                Task::Refuse(refusal) => refusal.clone(),
+                Task::Follow | Task::WriteMarker | Task::Evict(_) => {
+                    number += 1;
+                    let is_a_trial = !self.options.keeps_going && needs_a_trial(&state, &earlier);
+                    step.rehearsal(number, is_a_trial)
+                }
+            };
+            if !matches!(state.task, Task::Refuse(_)) {
+                earlier.push(&step.state);
+            }
+            state.state = StepState::Ended;
+            results.push(state);
+        }
+        results
+    }
+}
+
+impl PlannedStep {
+    fn rehearsal(&self, number: usize, is_a_trial: bool) -> RolloutStatus {
+        let role = if is_a_trial { ", the trial" } else { "" };
+        let message = format!("Step {number}{role}. {}", self.description);
+        let mut status = RolloutStatus::ended_as(Ending::DryRun, message);
+        for hazard in &self.hazards {
+            status.add_sentence(&hazard.to_string());
+        }
+        if let Task::Evict(queue) = &self.state.task {
+            status.pods = queue.names_left();
+        }
+        status
     }
 }
 
@@ -122,172 +178,99 @@ fn rollout_made_from<'a>(
     Some(&all.iter().find(is_its_rollout)?.workload.reference)
 }
 
-impl Step {
-    fn plan(
-        place: usize,
-        history: &WorkloadHistory,
-        request: &RestartRequest,
-        surroundings: &Surroundings,
-        now: Timestamp,
-    ) -> Self {
-        let workload = history.workload;
-        let old_pods = request.old_pods_of(history);
-        let mut running = old_pods.clone();
-        running.retain(|pod| !pod.is_terminating);
-
-        let mut action = action_for(history, &old_pods, &running, request, now);
-        let mut hazards = match action {
-            RestartAction::WriteMarker | RestartAction::Evict(_) => {
-                Hazard::all_of(history, &running, request.method, surroundings)
-            }
-            RestartAction::Follow => Hazard::of_following(history, &old_pods, surroundings),
-            RestartAction::Check | RestartAction::Refuse { .. } => Vec::new(),
-        };
-        hazards.extend(Hazard::of_survey(history, &old_pods, request));
-        hazards.sort();
-        hazards.dedup();
-        let (hazards, mut accepted_hazards): (Vec<_>, Vec<_>) =
-            hazards.into_iter().partition(|it| it.refuses(request));
-        if let Some(gravest) = hazards.first() {
-            let way_out = gravest.way_out(history);
-            action = RestartAction::Refuse { hazards, way_out };
-            accepted_hazards.clear();
-        }
-
-        let goal = Goal {
-            old_pods: old_pods.iter().map(|pod| pod.id.clone()).collect(),
-            proof: match action {
-                RestartAction::Check | RestartAction::Refuse { .. } => Proof::Health,
-                _ if workload.kind.restarts_by_eviction() => Proof::RestartAt {
-                    had_failed: workload.plan.failure.is_some(),
-                },
-                _ => Proof::Template,
+impl Planner<'_> {
+    fn plan(&self, history: &WorkloadHistory) -> PlannedStep {
+        let (options, now) = (&self.options, self.now);
+        let old_pods = self.old_pods.of(history, options.method);
+        let mut state = WorkloadState {
+            workload: history.workload.reference.clone(),
+            goal: Goal {
+                old_pods: old_pods.iter().map(|pod| pod.id.clone()).collect(),
+                proof: Proof::Age,
             },
+            health_log: HealthLog::new(self.old_pods.changed_at(history)),
+            ..WorkloadState::default()
         };
-        let mut step = Self {
-            place,
-            workload: workload.reference.clone(),
-            description: action.describe(history, &old_pods),
-            action,
-            accepted_hazards,
-            has_new_value: request.is_picked() && !goal.new_pods(history).is_empty(),
-            goal,
-            old_pods: names_of(&old_pods),
-            changed_at: request.changed_at(history),
-            sources: BTreeSet::new(),
-            nodes: BTreeSet::new(),
-            holds_back_a_template: history.holds_back_a_template_from(&running),
-        };
-        let tries_them_out = step.has_new_value || step.goal.proof != Proof::Health;
-        if workload.plan.desired > 0 && tries_them_out {
-            step.sources = request.sources_read_by(history);
-        }
-        if workload.kind.pod_identity == PodIdentity::Node {
-            step.nodes = history.nodes();
-        }
-        step
-    }
+        state.status.pods = names_of(&old_pods);
 
-    fn order(&self, history: &WorkloadHistory) -> Order {
-        let plan = &history.workload.plan;
-        let is_down = |pod: &Pod| pod.ended_containers.iter().any(|it| it.is_down);
-        let is_stuck = history.workload.counts.has_old_pods()
-            && history.active_pods().any(|pod| !pod.is_ready());
-        let pods_down = match self.action {
-            RestartAction::Evict(_) => 1,
-            _ => plan.pods_down_at_once,
+        let mut decision = Decision::propose(history, &old_pods, options, self.prerequisites, now);
+        if let OldPods::Stale(evidence) = self.old_pods {
+            state.trial = old_pods::trial_of(history, &old_pods, evidence, &self.changes);
+            let old_copies = Hazard::of_survey(history, &old_pods, evidence);
+            decision.hazards.extend(old_copies);
+            if old_pods.is_empty() {
+                decision.task = Task::Check;
+            }
+        }
+        let Decision { task, hazards } =
+            decision.heed_hazards(history, &old_pods, options, &state.trial);
+        state.state = match task {
+            Task::Follow => {
+                state.goal.proof = proof_for(history);
+                StepState::Rolling
+            }
+            _ => StepState::Checking,
         };
-        if self.has_new_value || matches!(self.action, RestartAction::Follow) {
-            Order::HasNewValue
-        } else if plan.is_on_delete && matches!(self.action, RestartAction::WriteMarker) {
-            Order::Swallows
-        } else if is_stuck || history.active_pods().any(is_down) {
-            Order::AlreadyHarmed
-        } else if pods_down == 0 {
-            Order::KeepsItsOldPods
-        } else if pods_down < plan.desired {
-            Order::KeepsSomePods
-        } else {
-            Order::GoesDown
+        state.task = task;
+        PlannedStep {
+            description: describe(&state.task, history, &old_pods, now),
+            order: order_of(&state, history, now),
+            state,
+            hazards,
         }
     }
 }
 
-/// `running` are those of the old pods that are not terminating.
-fn action_for(
-    history: &WorkloadHistory,
-    old_pods: &[&Pod],
-    running: &[&Pod],
-    request: &RestartRequest,
-    now: Timestamp,
-) -> RestartAction {
-    if old_pods.is_empty() && request.is_picked() {
-        return RestartAction::Check;
-    }
-    match request.method {
-        Method::Eviction if running.is_empty() => RestartAction::Follow,
-        Method::Eviction => RestartAction::Evict(EvictionQueue::new(history, running)),
-        Method::Marker if matches!(request.old_pods, OldPods::All) => RestartAction::WriteMarker,
-        Method::Marker
-            if running
-                .iter()
-                .all(|pod| is_being_replaced(history, pod, now)) =>
-        {
-            RestartAction::Follow
-        }
-        Method::Marker => RestartAction::WriteMarker,
-    }
-}
-
-/// Whether the controller has been asked to replace the pod already, so that another marker would add nothing.
-fn is_being_replaced(history: &WorkloadHistory, pod: &Pod, now: Timestamp) -> bool {
+fn order_of(state: &WorkloadState, history: &WorkloadHistory, now: Timestamp) -> Order {
+    const RECENTLY: SignedDuration = SignedDuration::from_mins(5);
     let plan = &history.workload.plan;
-    if history.is_being_evicted(pod, now) {
-        return true;
+    let lacks_a_pod = (history.active_pods().count() as i64) < plan.desired;
+    let is_one_going = history.pods.iter().any(|pod| pod.is_terminating);
+    let is_down = |pod: &Pod| pod.ended_containers.iter().any(|it| it.is_down);
+    let is_stuck =
+        history.workload.counts.has_old_pods() && history.active_pods().any(|pod| !pod.is_ready());
+    let pods_down = match state.task {
+        Task::Evict(_) => 1,
+        _ => plan.pods_down_at_once,
+    };
+    let is_rolling = !history.is_settled() && !plan.is_held() && !plan.is_on_delete;
+    if is_rolling
+        || (lacks_a_pod && is_one_going)
+        || history.pod_pending_since() > Some(now - RECENTLY)
+    {
+        Order::StartsAPod
+    } else if matches!(state.task, Task::Follow) || !state.goal.new_pods(history).is_empty() {
+        Order::HasFreshPods
+    } else if plan.is_on_delete && matches!(state.task, Task::WriteMarker) {
+        Order::OnDelete
+    } else if is_stuck || history.active_pods().any(is_down) {
+        Order::AlreadyHarmed
+    } else if pods_down == 0 {
+        Order::KeepsItsOldPods
+    } else if pods_down < plan.desired {
+        Order::KeepsSomePods
+    } else {
+        Order::GoesDown
     }
-    let is_rollout = history.workload.kind.restarts_by_eviction();
-    let may_stop_short = plan.is_held() || (plan.is_unpromoted && plan.has_release_gates);
-    if plan.is_paused || (is_rollout && may_stop_short) {
-        return false;
-    }
-    if history.is_observed() {
-        return !history.is_current(pod);
-    }
-    // The revision of the latest template may not be there yet.
-    let mut markers = history.template().markers.iter();
-    markers.any(|marker| !pod.markers.contains(marker))
 }
 
-impl RestartAction {
-    pub fn writes(&self) -> bool {
-        matches!(self, Self::WriteMarker | Self::Evict(_))
-    }
-
-    fn describe(&self, history: &WorkloadHistory, old_pods: &[&Pod]) -> String {
-        match self {
-            Self::WriteMarker => {
-                let pods = count(history.workload.plan.desired, "pod");
-                format!("It would be restarted. It has {pods}.")
-            }
-            Self::Evict(queue) => {
-                let pods = queue.names_left().join(", ");
-                match eviction::shortfall(history) {
-                    None => format!("Would evict, in this order: {pods}."),
-                    Some(why) => {
-                        format!("{why} Once it is whole, would evict, in this order: {pods}.")
-                    }
-                }
-            }
-            Self::Follow | Self::Check if old_pods.is_empty() => {
-                "It has no pod to replace.".to_owned()
-            }
-            Self::Follow | Self::Check => format!(
-                "It would only be followed, since a restart of its {} has begun already.",
-                count(old_pods.len(), "old pod")
-            ),
-            Self::Refuse { hazards, .. } => {
-                Vec::from_iter(hazards.iter().map(Hazard::to_string)).join(" ")
+fn describe(task: &Task, history: &WorkloadHistory, old_pods: &[&Pod], now: Timestamp) -> String {
+    match task {
+        Task::WriteMarker => {
+            let pods = count(history.workload.plan.desired, "pod");
+            format!("It would be restarted. It has {pods}.")
+        }
+        Task::Evict(queue) => {
+            let pods = queue.names_left().join(", ");
+            match eviction::shortfall(history, now) {
+                None => format!("Would evict, in this order: {pods}."),
+                Some(why) => format!("{why} Once it is whole, would evict, in this order: {pods}."),
             }
         }
+        _ if old_pods.is_empty() => "It has no pod to replace.".to_owned(),
+        _ => format!(
+            "It would only be followed, since a restart of its {} has begun already.",
+            count(old_pods.len(), "old pod")
+        ),
     }
 }

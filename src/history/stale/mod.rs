@@ -16,6 +16,7 @@ mod readers;
 mod recorded;
 mod recording;
 mod release;
+mod replacement;
 mod stale_workload;
 mod story;
 mod verdict;
@@ -27,6 +28,7 @@ pub use last_change::SourceChange;
 pub use old_copy::way_past_an_old_copy;
 pub use readers::NamespacePods;
 pub use recording::{Recorder, SourceEvent};
+pub use replacement::ByHand;
 pub use stale_workload::StaleWorkload;
 
 #[cfg(test)]

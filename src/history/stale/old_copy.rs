@@ -135,14 +135,14 @@ impl Readers<'_> {
 
     /// Whether its old and new pods may have overlapped on a node, with each other or with those of the `others`.
     fn may_have_had_no_break<'r>(&'r self, mut others: impl Iterator<Item = &'r Self>) -> bool {
-        if self.tells_its_breaks() {
+        if self.status_shows_downtime() {
             let since = self.workload.available_since;
             return since.is_some_and(|since| since <= self.created);
         }
         // Two workloads that replace their pods at different times keep the copy alive for each other.
         let has_a_neighbour = others.any(|other| {
             other.workload.id != self.workload.id
-                && !other.tells_its_breaks()
+                && !other.status_shows_downtime()
                 && other.shares_a_node_with(self)
         });
         let overlaps = match self.workload.kind.pod_identity {
@@ -155,7 +155,7 @@ impl Readers<'_> {
     }
 
     /// A Deployment stays `Available` through a rolling update, and not through a scale to zero and back.
-    fn tells_its_breaks(&self) -> bool {
+    fn status_shows_downtime(&self) -> bool {
         let kind = self.workload.kind;
         kind.pod_identity == PodIdentity::Nothing && !kind.restarts_by_eviction()
     }

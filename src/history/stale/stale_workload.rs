@@ -9,8 +9,9 @@ use serde::Serialize;
 use super::cause::{Cause, ChangeEvidence, Reason, Timing, Verdict};
 use super::evidence::Evidence;
 use super::old_copy::way_past_an_old_copy;
+use super::replacement::{ByHand, needs_eviction};
 use crate::history::checks::Severity;
-use crate::history::index::Index;
+use crate::history::index::{Index, Ownership};
 use crate::workload::sources::{Source, Via};
 use crate::workload::text::{shell_word, some_names};
 use crate::workload::{Pod, WorkloadRef};
@@ -35,6 +36,11 @@ pub struct StaleWorkload<'a> {
     /// The workloads to restart so as to replace those pods.
     #[serde(skip)]
     pub restartable: BTreeSet<&'a WorkloadRef>,
+    /// Those of them on which a marker would not work.
+    #[serde(skip)]
+    to_evict: BTreeSet<&'a WorkloadRef>,
+    #[serde(skip)]
+    by_hand: Option<ByHand>,
     /// When the rollout that is replacing all those pods began.
     #[serde(skip)]
     pub rollout_began: Option<Timestamp>,
@@ -69,7 +75,7 @@ impl<'a> StaleWorkload<'a> {
                 let line = by_workload
                     .entry((identity(workload), source))
                     .or_insert_with(|| Self::empty(workload.clone(), source, &cause));
-                line.add(pod, cause, index);
+                line.add(pod, cause, index, evidence.now);
             }
         }
         let mut lines = Self::of_sources(evidence);
@@ -154,10 +160,12 @@ impl<'a> StaleWorkload<'a> {
             severity: Severity::Info,
             message: String::new(),
             restartable: BTreeSet::new(),
+            to_evict: BTreeSet::new(),
+            by_hand: None,
         }
     }
 
-    fn add(&mut self, pod: &'a Pod, cause: Cause, index: &Index<'a>) {
+    fn add(&mut self, pod: &'a Pod, cause: Cause, index: &Index<'a>, now: Timestamp) {
         if cause.verdict == Verdict::Stale {
             self.severity = Severity::Problem;
         }
@@ -169,7 +177,16 @@ impl<'a> StaleWorkload<'a> {
         };
         self.pods.insert(&pod.reference.name);
         self.via.extend(cause.read.map(|read| read.via));
-        self.restartable.extend(index.ownership(pod).workload());
+        match index.ownership(pod) {
+            Ownership::Workload(_, workload) => {
+                self.restartable.insert(workload);
+                if !self.to_evict.contains(workload) && needs_eviction(pod, index, now) {
+                    self.to_evict.insert(workload);
+                }
+            }
+            Ownership::Other => self.by_hand = Some(ByHand::of(pod)),
+            Ownership::Unresolved => {}
+        }
         (self.reason, self.timing, self.since) =
             (self.reason, self.timing, self.since).max((cause.reason, cause.timing, cause.since));
         self.evidence = self.evidence.max(cause.evidence);
@@ -185,7 +202,7 @@ impl<'a> StaleWorkload<'a> {
         self.reason.is_about_the_present_value()
     }
 
-    /// What replaces the line's pods, unless nothing here can. `since` is the time that the user gave.
+    /// What replaces the line's pods, unless their owners could not be read. `since` is the time that the user gave.
     pub fn fix(&self, since: Option<Timestamp>) -> Option<String> {
         let namespace = shell_word(&self.workload.namespace);
         if self.is_about_the_present_value() {
@@ -204,20 +221,23 @@ impl<'a> StaleWorkload<'a> {
             return self.source.as_ref().map(way_past_an_old_copy);
         }
         if self.restartable.is_empty() {
-            return None;
+            let pods = Vec::from_iter(&self.pods);
+            return Some(self.by_hand?.fix(&pods, &self.workload.namespace));
         }
-        let targets: Vec<_> = match &self.source {
-            Some(source) => vec![shell_word(&source.kubectl_name())],
-            None => self
-                .restartable
-                .iter()
-                .map(|it| shell_word(&it.kubectl_name()))
-                .collect(),
-        };
-        let command = format!("rollout-guard restart {} -n {namespace}", targets.join(" "));
-        Some(match since {
-            Some(since) => format!("{command} --since {since}"),
-            None => command,
-        })
+        let mut targets = Vec::from_iter(self.source.iter().map(Source::kubectl_name));
+        if !self.to_evict.is_empty() {
+            targets.extend(self.to_evict.iter().map(|it| it.kubectl_name()));
+        } else if self.source.is_none() {
+            targets.extend(self.restartable.iter().map(|it| it.kubectl_name()));
+        }
+        let targets = Vec::from_iter(targets.iter().map(|it| shell_word(it))).join(" ");
+        let mut command = format!("rollout-guard restart {targets} -n {namespace}");
+        if !self.to_evict.is_empty() {
+            command += " --evict";
+        }
+        if let Some(since) = since {
+            command += &format!(" --since {since}");
+        }
+        Some(command)
     }
 }

@@ -38,14 +38,15 @@ impl Evidence {
 
     /// The latest change of those sources that the pod reads.
     pub fn latest_for(&self, pod: &Pod) -> Option<Timestamp> {
-        let time_of = |read: &SourceRead| {
-            self.since
-                .or_else(|| self.changed_at(pod.namespace(), read))
-        };
+        let time_of = |read: &SourceRead| self.changed_at(pod.namespace(), read);
         self.reads(pod).filter_map(time_of).max()
     }
 
-    fn changed_at(&self, namespace: &str, read: &SourceRead) -> Option<Timestamp> {
+    /// The latest change of the keys that the container holds.
+    pub fn changed_at(&self, namespace: &str, read: &SourceRead) -> Option<Timestamp> {
+        if self.since.is_some() {
+            return self.since;
+        }
         if let Some(record) = self.current_record(namespace, &read.source) {
             return recorded::changed_at(record, read.keys_held());
         }

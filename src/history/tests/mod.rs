@@ -1,11 +1,5 @@
 mod checks;
 mod diagnostics;
-mod eviction;
-mod hazards;
-mod health;
-mod restart_plan;
 mod rollout_status;
-mod rotation;
 pub(super) mod scene;
-mod schedule;
 mod stalled;

@@ -294,6 +294,6 @@ fn object(api_version: &str, kind: &str, name: &str, hour: u8) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": metadata})
 }
 
-fn owned_by(kind: &str, name: &str) -> Value {
+pub fn owned_by(kind: &str, name: &str) -> Value {
     json!([{"kind": kind, "name": name, "uid": format!("uid-{name}"), "controller": true}])
 }

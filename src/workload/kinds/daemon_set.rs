@@ -22,6 +22,7 @@ pub static KIND: Kind = Kind {
     count_pods,
     read_plan,
     stop_first_patch: None,
+    surge_field: Some("updateStrategy"),
     restart: KUBECTL_RESTART,
     command: kubectl_rollout,
 };
@@ -50,6 +51,7 @@ fn read_plan(object: &Object, status: &WorkloadStatus) -> Result<UpdatePlan, Unr
     Ok(UpdatePlan {
         desired,
         is_on_delete: spec.is_on_delete(),
+        has_unknown_strategy: spec.has_strategy_other_than("OnDelete"),
         pods_down_at_once: max_unavailable.as_ref().map_or(0, |it| it.pods),
         max_unavailable,
         ..UpdatePlan::default()

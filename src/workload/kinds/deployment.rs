@@ -23,6 +23,7 @@ pub static KIND: Kind = Kind {
     count_pods: PodCounts::of_replicas,
     read_plan,
     stop_first_patch: Some(r#"{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}"#),
+    surge_field: Some("strategy"),
     restart: KUBECTL_RESTART,
     command: kubectl_rollout,
 };
@@ -43,6 +44,7 @@ fn read_plan(object: &Object, status: &WorkloadStatus) -> Result<UpdatePlan, Unr
         failure: status
             .has_passed_deadline()?
             .then_some(Failure::ProgressDeadline),
+        has_unknown_strategy: spec.has_strategy_other_than("Recreate"),
         // With the strategy `Recreate` there is no such limit.
         pods_down_at_once: max_unavailable.as_ref().map_or(desired, |it| it.pods),
         max_unavailable,

@@ -31,6 +31,8 @@ pub struct Kind {
     pub restart: RestartWrite,
     /// The patch that makes an old pod stop before its replacement starts, if it has such a strategy.
     pub stop_first_patch: Option<&'static str>,
+    /// The field of its spec that holds `rollingUpdate`, if it has that strategy with extra pods.
+    pub surge_field: Option<&'static str>,
     /// What a person types to do this to a workload of the kind.
     pub command: fn(RolloutCommand, &WorkloadRef) -> String,
 }
@@ -96,6 +98,8 @@ pub struct UpdatePlan {
     pub resumes_at: Option<Timestamp>,
     /// The controller replaces only the pods that someone else deletes.
     pub is_on_delete: bool,
+    /// It may do anything, such as to stop all pods at once.
+    pub has_unknown_strategy: bool,
     /// The pods with a lower ordinal keep their old template.
     pub partition: i64,
     pub failure: Option<Failure>,

@@ -11,6 +11,7 @@ pub use kind::{Failure, Kind, PodCounts, PodIdentity, RolloutCommand, UnreadyPod
 
 use super::api_kind::ApiKind;
 use super::object::OwnerReference;
+use super::reference::WorkloadRef;
 
 pub static ALL: &[&Kind] = &[
     &deployment::KIND,
@@ -24,6 +25,11 @@ pub fn named(group: &str, name: &str) -> Option<&'static Kind> {
     ALL.iter()
         .copied()
         .find(|kind| kind.api.is_named(group, name))
+}
+
+pub fn of_reference(reference: &WorkloadRef) -> Option<&'static Kind> {
+    let (group, _version) = reference.api_version.split_once('/')?;
+    named(group, &reference.kind)
 }
 
 /// Whether it is a kind of workload that a cluster may lack.

@@ -84,6 +84,11 @@ impl WorkloadSpec {
         self.strategy_type() == "OnDelete"
     }
 
+    /// Each kind knows one strategy beside `RollingUpdate`.
+    pub fn has_strategy_other_than(&self, known: &str) -> bool {
+        !["RollingUpdate", known].contains(&self.strategy_type())
+    }
+
     /// Its settings, unless the strategy is another.
     pub fn rolling_update(&self) -> Option<RollingUpdate> {
         if self.strategy_type() != "RollingUpdate" {

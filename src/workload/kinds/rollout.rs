@@ -35,6 +35,7 @@ pub static KIND: Kind = Kind {
     count_pods: PodCounts::of_replicas,
     read_plan,
     stop_first_patch: None,
+    surge_field: None,
     restart: RestartWrite {
         location: Location::Field,
         key: "spec.restartAt",

@@ -18,6 +18,7 @@ pub static KIND: Kind = Kind {
     count_pods: PodCounts::of_replicas,
     read_plan,
     stop_first_patch: None,
+    surge_field: None,
     restart: KUBECTL_RESTART,
     command: kubectl_rollout,
 };
@@ -36,6 +37,7 @@ fn read_plan(object: &Object, _: &WorkloadStatus) -> Result<UpdatePlan, Unreadab
     Ok(UpdatePlan {
         desired,
         is_on_delete: spec.is_on_delete(),
+        has_unknown_strategy: spec.has_strategy_other_than("OnDelete"),
         partition,
         pods_down_at_once: at_least_one_pod(rolling.max_unavailable.as_ref(), desired)
             .min(updatable),

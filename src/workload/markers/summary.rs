@@ -3,6 +3,8 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
+use serde::{Deserialize, Serialize};
+
 use super::held::HeldMarkers;
 use super::hidden::{HIDDEN, is_hidden};
 use super::slot::{AnnotationMap, GuardedValue, Location, mask_of};
@@ -14,7 +16,7 @@ use crate::workload::times::marker_time;
 use crate::workload::unreadable::Unreadable;
 
 /// One restart: a marker with a value that is not blank.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct MarkerValue {
     pub location: Location,
     pub key: String,

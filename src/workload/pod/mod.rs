@@ -1,17 +1,18 @@
 //! What the commands keep of a pod.
 
+mod liveness;
 mod needs;
 mod spec;
 mod starts;
 mod status;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 pub use self::needs::PodNeeds;
 use self::spec::PodSpec;
 use self::starts::ContainerStarts;
-pub use self::status::EndedContainer;
 use self::status::PodStatus;
+pub use self::status::{EndedContainer, SchedulingConflict};
 use super::api_kind::{POD, REPLICA_SET};
 use super::arrival::Arrival;
 use super::json::Json;
@@ -53,6 +54,9 @@ pub struct Pod {
     pub ready_since: Option<Timestamp>,
     /// Why it is not ready, in Kubernetes' own word. A ready pod has none.
     pub trouble: Option<String>,
+    pub scheduling_conflict: Option<SchedulingConflict>,
+    /// How long it can stay ready with a container that a liveness probe is going to end.
+    pub liveness_time: SignedDuration,
     pub ended_containers: Vec<EndedContainer>,
     pub is_terminating: bool,
     /// When a terminating pod's grace period ends.
@@ -119,6 +123,8 @@ impl Pod {
             started: started.min(),
             ready_since: status.ready_since(),
             trouble: status.trouble(),
+            scheduling_conflict: status.scheduling_conflict(),
+            liveness_time: spec.liveness_time(),
             ended_containers: status.ended_containers(&spec),
             is_terminating: object.is_being_deleted(),
             due_to_end: object.deletion_time(),
@@ -163,6 +169,11 @@ impl Pod {
 
     pub fn is_ready(&self) -> bool {
         self.trouble.is_none()
+    }
+
+    /// Whether any of its containers has ever run.
+    pub fn has_started(&self) -> bool {
+        self.is_ready() || self.started.is_some() || !self.ended_containers.is_empty()
     }
 
     pub fn may_be_stuck(&self) -> bool {

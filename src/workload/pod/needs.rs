@@ -71,7 +71,17 @@ fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
     .map(|field| field.as_deref().unwrap_or_default());
     (key.is_empty() || key == taint.key)
         && (effect.is_empty() || effect == taint.effect)
-        && (operator == "Exists" || value == taint_value)
+        && value_matches(operator, value, taint_value)
+}
+
+fn value_matches(operator: &str, tolerated: &str, of_taint: &str) -> bool {
+    match (operator, of_taint.parse::<i64>(), tolerated.parse::<i64>()) {
+        ("Exists", ..) => true,
+        ("Equal" | "", ..) => of_taint == tolerated,
+        ("Gt", Ok(number), Ok(limit)) => number > limit,
+        ("Lt", Ok(number), Ok(limit)) => number < limit,
+        _ => false,
+    }
 }
 
 #[cfg(test)]
@@ -101,6 +111,22 @@ mod tests {
         ] {
             let spec = json!({"tolerations": [toleration]});
             assert_eq!(is_barred(spec, "team", effect), expected, "{toleration}");
+        }
+    }
+
+    #[test]
+    fn gt_and_lt_compare_the_taints_number_with_the_tolerations() {
+        for (operator, of_taint, expected) in [
+            ("Gt", "950", true),
+            ("Gt", "900", false),
+            ("Gt", "1000", true),
+            ("Lt", "900", false),
+            ("Lt", "80", true),
+            ("Lt", "low", false),
+            ("Near", "900", false),
+        ] {
+            let matches = value_matches(operator, "900", of_taint);
+            assert_eq!(matches, expected, "{operator} {of_taint}");
         }
     }
 

@@ -1,8 +1,10 @@
-//! The fields of a pod's spec that say what it reads and where it may run.
+//! The fields of a pod's spec that say what it reads, where it may run and how it is probed.
 
+use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::Toleration;
 use serde::Deserialize;
 
+use super::liveness::time_to_end;
 use crate::workload::json::{Json, Text, or_empty};
 use crate::workload::sources::{OldValue, ReadSpans, Source, SourceKind, SourceRead, Via};
 use crate::workload::unreadable::Unreadable;
@@ -14,6 +16,7 @@ const SECRETS_STORE_DRIVER: &str = "secrets-store.csi.k8s.io";
 pub struct PodSpec<'a> {
     node_name: Option<Text<'a>>,
     restart_policy: Option<Text<'a>>,
+    termination_grace_period_seconds: Option<Json<'a>>,
     pub host_network: Option<bool>,
     tolerations: Option<Json<'a>>,
     containers: Option<Vec<Container<'a>>>,
@@ -32,6 +35,8 @@ pub struct Container<'a> {
     env: Option<Vec<Variable<'a>>>,
     env_from: Option<Vec<References<'a>>>,
     volume_mounts: Option<Vec<Mount<'a>>>,
+    liveness_probe: Option<Json<'a>>,
+    readiness_probe: Option<Json<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -155,6 +160,17 @@ impl<'a> PodSpec<'a> {
             Some("OnFailure") => exit_code != 0,
             _ => true,
         }
+    }
+
+    /// The longest that a liveness probe needs to end a container which has no readiness probe.
+    pub fn liveness_time(&self) -> SignedDuration {
+        let mut longest = SignedDuration::ZERO;
+        for (container, _) in self.all_containers() {
+            if let (Some(probe), None) = (container.liveness_probe, container.readiness_probe) {
+                longest = longest.max(time_to_end(probe, self.termination_grace_period_seconds));
+            }
+        }
+        longest
     }
 
     pub fn tolerations(&self) -> Result<Vec<Toleration>, Unreadable> {

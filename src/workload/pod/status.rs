@@ -19,6 +19,25 @@ pub struct EndedContainer {
     pub last_run: Option<Run>,
 }
 
+/// What another pod has and this pod needs, by the scheduler's words.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SchedulingConflict {
+    AntiAffinity,
+    HostPort,
+    Volume,
+    Room,
+}
+
+/// Each node has its own reason, so a message may hold several. The first of these counts.
+const CONFLICTS: [(&str, SchedulingConflict); 6] = [
+    ("anti-affinity rules", SchedulingConflict::AntiAffinity),
+    ("free ports", SchedulingConflict::HostPort),
+    ("ReadWriteOncePod", SchedulingConflict::Volume),
+    ("topology spread", SchedulingConflict::Room),
+    ("Insufficient", SchedulingConflict::Room),
+    ("Too many pods", SchedulingConflict::Room),
+];
+
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
@@ -45,6 +64,7 @@ struct Condition<'a> {
     r#type: Option<Text<'a>>,
     status: Option<Text<'a>>,
     reason: Option<Text<'a>>,
+    message: Option<Text<'a>>,
     last_transition_time: Option<Timestamp>,
 }
 
@@ -140,6 +160,14 @@ impl<'a> PodStatus<'a> {
             phase => phase,
         };
         Some(unscheduled.or(waiting).unwrap_or(by_phase).to_owned())
+    }
+
+    pub fn scheduling_conflict(&self) -> Option<SchedulingConflict> {
+        let message = self.condition("PodScheduled")?.message.as_deref()?;
+        let (_, conflict) = CONFLICTS
+            .iter()
+            .find(|(words, _)| message.contains(words))?;
+        Some(*conflict)
     }
 
     pub fn ended_containers(&self, spec: &PodSpec) -> Vec<EndedContainer> {

@@ -91,8 +91,8 @@ fn eviction_takes_one_pod_at_a_time_and_goes_on_where_it_stopped() {
     web.kubectl("scale", "--replicas 1").ok();
     waiting
         .finish()
-        .exits(2)
-        .says(&["has changed", "--allow-downtime"]);
+        .exits(1)
+        .says(&["refused: ", "has changed", "--allow-downtime"]);
     assert!(!web.pods().is_disjoint(&before));
 }
 
@@ -204,7 +204,7 @@ fn eviction_leaves_alone_what_would_not_come_back_whole() {
     match before.difference(&healthy.pods()).count() {
         0 => blind.exits(1).says(&["It has 3 pods and wants 2."]),
         _ => blind
-            .exits(2)
+            .exits(1)
             .says(&["has put no pod back", &format!("Evicted {first}. Left")]),
     };
 }

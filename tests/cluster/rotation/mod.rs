@@ -1,5 +1,7 @@
 //! `rollout-guard stale` and `rollout-guard restart`, after a Secret has changed.
 
+mod advice;
+mod errors;
 mod evict;
 mod proof;
 mod restart;

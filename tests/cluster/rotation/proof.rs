@@ -44,10 +44,10 @@ fn a_namesake_that_was_not_rotated_is_a_problem_and_its_readers_are_refused() {
         by_workload(&restart.json_lines(), "result"),
         json!({"Secret/db": "refused", "Deployment/bank": "refused", "Deployment/default": "done"})
     );
-    let fix = restart
+    let restart = restart
         .exits(1)
-        .says(&["6 pods reading Secret db, 3 stale."])
-        .after("Next: ");
+        .says(&["6 pods reading Secret db, 3 stale."]);
+    let fix = restart.json_lines()[0]["hint"].as_str().unwrap().to_owned();
     assert!(web.pods().is_disjoint(&pods) && forgotten.marker().is_null());
 
     let pods_only = as_account(&cluster, "viewer", "list", "pods");

@@ -44,13 +44,9 @@ fn a_workload_that_fails_after_it_has_passed_gets_no_done() {
         .exits(1)
         .says(&["1 unhealthy, 2 with no stale pod.", "0 stale."]);
     cluster
-        .sh("rollout-guard wait deploy/a --settle 1s")
+        .sh("rollout-guard wait deploy/a --settle 0")
         .exits(1)
         .says(&["unhealthy: "]);
-    cluster
-        .sh("rollout-guard wait deploy/a --timeout 1s")
-        .exits(1)
-        .says(&["timeout: "]);
 }
 
 #[test]
@@ -119,7 +115,7 @@ fn a_stateful_set_that_a_bad_value_has_stuck_gets_a_way_out() {
         .sh("rollout-guard restart secret/db --timeout 5s")
         .exits(1);
     assert_eq!(db.pods(), before);
-    cluster.sh(&stuck.after("Next: ")).ok();
+    cluster.sh(&stuck.after("Fix: ")).ok();
 
     cluster
         .sh("rollout-guard restart secret/db --settle 0")

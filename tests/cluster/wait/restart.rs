@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Cluster, until};
+use crate::harness::{Cluster, by_workload, until};
 
 #[test]
 #[ignore = "needs a control plane"]
-fn a_restart_stays_in_its_namespace_and_says_how_far_it_came() {
+fn a_restart_stays_in_its_namespace_and_a_refused_write_ends_one_workload() {
     let cluster = Cluster::without_controllers("");
     cluster.namespace("b", "");
     let web = cluster.workload("default", "Deployment", "web");
@@ -50,14 +50,13 @@ fn a_restart_stays_in_its_namespace_and_says_how_far_it_came() {
 
     freeze_daemon_sets(&cluster);
     until("the policy to hold", || agent.patch(json!({})).code != 200);
-    cluster
-        .sh("rollout-guard wait --restart -l app")
-        .exits(2)
-        .says(&[
-            "cannot restart DaemonSet default/agent",
-            "Restarted: Deployment default/web.",
-            "Not restarted: DaemonSet default/agent, StatefulSet default/db.",
-        ]);
+    // No controller runs, so the other two run out of time.
+    let ran = cluster.sh("rollout-guard wait --restart -l app --timeout 3s -o json");
+    let ran = ran.exits(1).says(&["Its restart was refused", "freeze"]);
+    assert_eq!(
+        by_workload(&ran.json_lines(), "result"),
+        json!({"Deployment/web": "timeout", "DaemonSet/agent": "refused", "StatefulSet/db": "timeout"})
+    );
     assert!(web.marker().is_string() && agent.marker().is_null());
 }
 

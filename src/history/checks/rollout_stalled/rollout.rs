@@ -87,14 +87,22 @@ impl<'a> Rollout<'a> {
     }
 
     pub fn suspects(&self) -> Suspects {
-        Suspects::of(self.history)
+        Suspects::of(self.history, self.now)
     }
 
     /// Adds what the cluster says. Where that shows the cause, its fix replaces the other.
     pub fn with_diagnosis(&self, cause: String, fix: String) -> (String, String) {
         let mut diagnosis = self.suspects().diagnose(self.diagnostics, &cause);
         diagnosis.sentences.insert(0, cause);
-        (diagnosis.sentences.join(" "), diagnosis.fix.unwrap_or(fix))
+        let is_a_restart = |pod: &&Pod| self.history.lacks_only_markers(pod);
+        let fix = match diagnosis.fix {
+            Some(guess) if diagnosis.is_a_guess && !self.outdated.iter().all(is_a_restart) => {
+                format!("{guess}. Otherwise {fix}")
+            }
+            Some(of_the_cause) => of_the_cause,
+            None => fix,
+        };
+        (diagnosis.sentences.join(" "), fix)
     }
 
     /// When the current revision was made, if that tells the outdated pods from the others. After a rollback it does not.

@@ -1,16 +1,23 @@
-//! The last lines of `restart`: a count for each result, what needs attention, and the next command.
+//! The last lines of `restart`. Each result has given its own cause and fix, so these only count and name.
 
 use std::collections::BTreeMap;
 
-use crate::engine::WorkloadResult;
-use crate::engine::restart::{RestartOutcome, StillStale};
+use super::run::Outcome;
+use crate::engine::workload_result::WorkloadResult;
 use crate::history::Ending;
 use crate::workload::text::{count, some_names};
 
-type ByEnding<'a> = BTreeMap<Ending, Vec<&'a WorkloadResult>>;
+/// What the survey after the restart has found.
+pub(super) struct StillStale {
+    /// Each source's last change, and then `6 pods reading Secret db, 0 stale.`
+    pub summary: Vec<String>,
+    /// The names of the stale pods that the restart was about, and of those that it was told to leave.
+    pub covered: Vec<String>,
+    pub left_out: Vec<String>,
+}
 
-pub struct RestartSummary<'a> {
-    pub outcome: &'a RestartOutcome,
+pub(super) struct Summary<'a> {
+    pub outcome: &'a Outcome,
     /// The workloads of the selection whose kind cannot be restarted.
     pub unchecked: &'a [String],
     pub still_stale: Option<&'a StillStale>,
@@ -19,7 +26,9 @@ pub struct RestartSummary<'a> {
     pub how_to_go_on: &'a str,
 }
 
-impl RestartSummary<'_> {
+type ByEnding<'a> = BTreeMap<Ending, Vec<&'a WorkloadResult>>;
+
+impl Summary<'_> {
     pub fn lines(&self) -> Vec<String> {
         let mut by_ending = ByEnding::new();
         for result in &self.outcome.results {
@@ -44,7 +53,7 @@ impl RestartSummary<'_> {
         if self.is_dry_run {
             lines.push("This was a dry run: nothing was written.".to_owned());
         }
-        lines.extend(self.next_steps(&by_ending));
+        lines.extend(self.next_step(&by_ending).map(|it| format!("Next: {it}")));
         lines
     }
 
@@ -54,7 +63,7 @@ impl RestartSummary<'_> {
         for (ending, results) in by_ending {
             counts.push(format!("{} {}", results.len(), <&str>::from(ending)));
         }
-        let up_to_date = self.outcome.up_to_date.len();
+        let up_to_date = self.outcome.up_to_date;
         if up_to_date > 0 {
             let checked = if self.is_dry_run {
                 ", to be checked first"
@@ -69,21 +78,12 @@ impl RestartSummary<'_> {
         format!("Summary: {}.", counts.join(", "))
     }
 
+    /// The most urgent first.
     fn needing_attention(&self, problems: &ByEnding) -> Vec<String> {
         let mut lines = Vec::new();
         for (ending, results) in problems {
-            let word = <&str>::from(ending);
-            if *ending == Ending::Skipped {
-                let workloads = results.iter().map(|result| &result.workload);
-                lines.push(format!("  {} ({word})", some_names(workloads)));
-                continue;
-            }
-            for result in results {
-                lines.push(format!(
-                    "  {} ({word}): {}",
-                    result.workload, result.message
-                ));
-            }
+            let workloads = some_names(results.iter().map(|result| &result.workload));
+            lines.push(format!("  {workloads} ({})", <&str>::from(ending)));
         }
         lines.extend(self.unchecked.iter().map(|it| format!("  {it}")));
         if let Some(pods) = self.unexplained_stale_pods(problems) {
@@ -105,25 +105,25 @@ impl RestartSummary<'_> {
         (problems.is_empty() && !pods.is_empty()).then_some(pods)
     }
 
-    /// The problems are sorted with the most urgent first.
-    fn next_steps(&self, problems: &ByEnding) -> Vec<String> {
-        let mut results = problems.values().flatten();
-        let first_fix = results.find_map(|result| result.hint.as_deref());
-        let is_unfinished = problems
-            .keys()
-            .any(|it| it.stops_the_rest() || *it == Ending::Skipped)
-            || self.unexplained_stale_pods(problems).is_some();
-        match first_fix {
-            Some(fix) if is_unfinished && fix != self.how_to_go_on => {
-                vec![format!("Next: {fix}"), self.how_to_go_on.to_owned()]
-            }
-            Some(fix) => vec![format!("Next: {fix}")],
-            None if is_unfinished => vec![format!("Next: {}", self.how_to_go_on)],
-            None if self.is_dry_run => {
-                vec!["Next: Run the same command without --dry-run".to_owned()]
-            }
-            None => Vec::new(),
+    /// The same command is advised only where it has something left to do.
+    fn next_step(&self, problems: &ByEnding) -> Option<String> {
+        let results = || problems.values().flatten();
+        let is_unfinished = |it: &&WorkloadResult| {
+            it.result == Ending::Skipped || (it.result == Ending::Timeout && it.hint.is_none())
+        };
+        if !results().any(is_unfinished) && self.unexplained_stale_pods(problems).is_none() {
+            let may_run = self.is_dry_run && results().all(|it| it.hint.is_none());
+            return may_run.then(|| "Run the same command without --dry-run".to_owned());
         }
+        Some(
+            match results().find(|it| it.result.is_a_failure() && it.hint.is_some()) {
+                Some(failed) => format!(
+                    "See the fix for {} above. {}",
+                    failed.workload, self.how_to_go_on
+                ),
+                None => self.how_to_go_on.to_owned(),
+            },
+        )
     }
 }
 
@@ -145,17 +145,16 @@ mod tests {
     }
 
     fn summary_of(results: Vec<WorkloadResult>, stale: &[&str]) -> Vec<String> {
-        let summary = RestartSummary {
-            outcome: &RestartOutcome {
+        let summary = Summary {
+            outcome: &Outcome {
                 results,
-                up_to_date: Vec::new(),
-                excluded: [].into(),
+                ..Outcome::default()
             },
             unchecked: &[],
             still_stale: Some(&StillStale {
                 summary: vec![format!("{} stale.", stale.len())],
                 covered: stale.iter().map(ToString::to_string).collect(),
-                ..StillStale::default()
+                left_out: Vec::new(),
             }),
             is_dry_run: false,
             how_to_go_on: "Go on",
@@ -164,10 +163,9 @@ mod tests {
     }
 
     #[test]
-    fn the_most_urgent_problem_gives_the_next_command() {
-        let refused = || result("a", Ending::Refused, Some("Allow it"));
+    fn the_summary_names_the_most_urgent_problem_first_and_repeats_no_cause_or_fix() {
         let failed = vec![
-            refused(),
+            result("a", Ending::Refused, Some("Allow it")),
             result("b", Ending::Unhealthy, Some("kubectl logs")),
             result("c", Ending::Skipped, None),
             result("d", Ending::Skipped, None),
@@ -177,19 +175,25 @@ mod tests {
             [
                 "Summary: 1 unhealthy, 1 refused, 2 skipped.",
                 "Needs attention:",
-                "  Deployment b (unhealthy): Why.",
-                "  Deployment a (refused): Why.",
+                "  Deployment b (unhealthy)",
+                "  Deployment a (refused)",
                 "  Deployment c, Deployment d (skipped)",
                 "1 stale.",
-                "Next: kubectl logs",
-                "Go on",
+                "Next: See the fix for Deployment b above. Go on",
             ]
         );
-        // The same command would only be refused again.
-        assert_eq!(
-            summary_of(vec![refused()], &["a-1"]).last().unwrap(),
-            "Next: Allow it"
-        );
+    }
+
+    #[test]
+    fn the_same_command_is_not_advised_where_it_would_end_the_same_way() {
+        for (ending, hint, last_line) in [
+            (Ending::Refused, Some("Allow it"), "1 stale."),
+            (Ending::Timeout, Some("Let an old pod go"), "1 stale."),
+            (Ending::Timeout, None, "Next: Go on"),
+        ] {
+            let lines = summary_of(vec![result("a", ending, hint)], &["a-1"]);
+            assert_eq!(lines.last().unwrap(), last_line);
+        }
     }
 
     #[test]

@@ -1,30 +1,28 @@
 //! When the next pod may be evicted.
 
-use jiff::SignedDuration;
 use serde_json::json;
 
-use super::rotation::{AFTER, BEFORE, picked, reader, stale, step};
-use super::scene::{DAEMON_SET, DEPLOYMENT, PodState, STATEFUL_SET, Scene, at, now};
-use crate::history::HealthLog;
+use super::setting::{AFTER, BEFORE, picked, plan, reader, stale, with_sighting};
 use crate::history::restart::Method::Eviction;
-use crate::history::restart::RestartAction;
-use crate::history::restart::eviction::NextEviction;
+use crate::history::restart::writes::NextEviction;
+use crate::history::restart::{PodPrerequisites, Task};
+use crate::history::tests::scene::{DAEMON_SET, PodState, STATEFUL_SET, Scene, at, now};
 
 /// What follows when this many pods of the first scene are evicted, and the workload has become the second.
-fn next(planned: &Scene, evicted: usize, later: &Scene) -> String {
-    let (request, step) = (picked(Eviction), step(planned, &picked(Eviction)));
-    let RestartAction::Evict(mut queue) = step.action else {
-        panic!("{}", step.description);
+pub fn next(planned: &Scene, evicted: usize, later: &Scene) -> String {
+    let request = picked(Eviction);
+    let mut workload = plan(planned, &request).state;
+    let Task::Evict(mut queue) = workload.task.clone() else {
+        panic!("nothing is to be evicted");
     };
     (0..evicted).for_each(|_| queue.note_next_evicted());
-    later.with_history(|history| {
-        queue.update(history);
-        let log = HealthLog::new(SignedDuration::from_secs(10), step.changed_at);
-        let health = log.health(&step.goal.new_pods(history), now());
-        match queue.next(history, &health, &request) {
-            NextEviction::Pod(pod) => format!("evict {}", pod.name()),
+    workload.trial.is_proven = evicted > 1;
+    with_sighting(later, request.options, now(), |seen| {
+        queue.update(&seen.history, now());
+        match workload.next_eviction(&queue, seen, &PodPrerequisites::default()) {
+            NextEviction::Pod(pod) => format!("evict {}", pod.name),
             NextEviction::Wait(why) => format!("wait: {why}"),
-            NextEviction::GiveUp(why) => format!("give up: {why}"),
+            NextEviction::Refuse(it) => format!("give up: {} {:?}", it.message, it.hint),
             NextEviction::Finished => "finished".to_owned(),
         }
     })
@@ -101,7 +99,6 @@ fn evictions_end_when_the_workload_has_changed_under_them() {
     let staged = stale(STATEFUL_SET, 3)
         .strategy(on_delete)
         .revision(reader("app:2"), AFTER);
-    let created_again = stale(DEPLOYMENT, 3).patched(json!({"metadata": {"uid": "another"}}));
     let moved = json!({"spec": {"nodeName": "elsewhere"}});
     let off_its_node = ["a", "b", "c"]
         .iter()
@@ -111,7 +108,6 @@ fn evictions_end_when_the_workload_has_changed_under_them() {
     for (kind, evicted, later, expected) in [
         (STATEFUL_SET, 0, staged, "would also ship"),
         (STATEFUL_SET, 0, stale(STATEFUL_SET, 1), "--allow-downtime"),
-        (DEPLOYMENT, 0, created_again, "created again"),
         (
             DAEMON_SET,
             1,

@@ -2,33 +2,40 @@
 
 use serde_json::{Value, from_value, json};
 
-use super::rotation::{
-    AFTER, BEFORE, CHANGED, action_of, db, named, picked, reader, restarted_reader, stale, step,
-    step_in,
+use super::setting::{
+    AFTER, BEFORE, CHANGED, action_of, db, named, picked, plan, plan_in, reader, refusal_of,
+    restarted_reader, stale,
 };
-use super::scene::{DAEMON_SET, DEPLOYMENT, PodState, ROLLOUT, STATEFUL_SET, Scene, at, plain};
 use crate::history::restart::Method::{Eviction, Marker};
-use crate::history::restart::{Method, RestartAction, RestartRequest, SourceState, Surroundings};
+use crate::history::restart::{Method, PodPrerequisites, SourceState};
+use crate::history::tests::scene::{
+    DAEMON_SET, DEPLOYMENT, PodState, ROLLOUT, STATEFUL_SET, Scene, at, plain,
+};
 
 /// What becomes of the workload when it is picked, and when it is named.
-fn actions_in(scene: &Scene, method: Method, surroundings: &Surroundings) -> [&'static str; 2] {
+fn actions_in(
+    scene: &Scene,
+    method: Method,
+    prerequisites: &PodPrerequisites,
+) -> [&'static str; 2] {
     [picked(method), named(method)]
-        .map(|request| action_of(&step_in(scene, &request, surroundings)))
+        .map(|request| action_of(&plan_in(scene, &request, prerequisites)))
 }
 
 fn actions(scene: &Scene, method: Method) -> [&'static str; 2] {
-    actions_in(scene, method, &Surroundings::default())
+    actions_in(scene, method, &PodPrerequisites::default())
 }
 
-fn with_db(state: SourceState) -> Surroundings {
-    Surroundings {
+fn with_db(state: SourceState) -> PodPrerequisites {
+    PodPrerequisites {
         sources: [(("shop".to_owned(), db()), state)].into(),
-        ..Surroundings::default()
+        ..PodPrerequisites::default()
     }
 }
 
 fn present(key: &str, immutable_since: Option<u8>) -> SourceState {
     SourceState::Present {
+        resource_version: "1".to_owned(),
         keys: [key.to_owned()].into(),
         immutable_since: immutable_since.map(|hour| at(hour).parse().unwrap()),
     }
@@ -84,6 +91,16 @@ fn downtime_is_refused_when_picked_and_remarked_on_when_named() {
         ),
         ("it waits for the other", one_of_two_ready.clone(), false),
         ("it does not wait", one_of_two_ready.patched(parallel), true),
+        (
+            "an unknown strategy",
+            stale(STATEFUL_SET, 3).strategy(json!({"type": "Recreate"})),
+            true,
+        ),
+        (
+            "the same on nodes",
+            stale(DAEMON_SET, 3).strategy(json!({"type": "AtOnce"})),
+            true,
+        ),
         ("one node", stale(DAEMON_SET, 1), false),
         (
             "one Rollout pod",
@@ -111,11 +128,9 @@ fn downtime_can_be_allowed_and_a_workload_that_is_down_has_none_to_lose() {
     let db = stale(STATEFUL_SET, 1);
     assert_eq!(actions(&db, Eviction), ["refuse"; 2]);
     for method in [Marker, Eviction] {
-        let request = RestartRequest {
-            allows_downtime: true,
-            ..picked(method)
-        };
-        assert_eq!(action_of(&step(&db, &request)), "remark");
+        let mut request = picked(method);
+        request.options.allows_downtime = true;
+        assert_eq!(action_of(&plan(&db, &request)), "remark");
     }
     let unready = db.last_pod_patched(json!({"status": {"conditions": []}}));
     assert_eq!(actions(&unready, Marker), ["restart"; 2]);
@@ -197,7 +212,7 @@ fn a_rollout_that_brings_the_old_value_back_is_not_followed_to_a_success() {
     ] {
         let under_way = stale(DEPLOYMENT, 2).revision(template, AFTER);
         assert_eq!(
-            action_of(&step_in(&under_way, &picked(Marker), &created_again)),
+            action_of(&plan_in(&under_way, &picked(Marker), &created_again)),
             expected
         );
     }
@@ -206,29 +221,29 @@ fn a_rollout_that_brings_the_old_value_back_is_not_followed_to_a_success() {
 #[test]
 fn a_taint_refuses_a_daemon_set_and_names_the_node() {
     let taint = from_value(json!({"key": "team", "value": "db", "effect": "NoSchedule"})).unwrap();
-    let surroundings = Surroundings {
+    let prerequisites = PodPrerequisites {
         taints: [("node-1".to_owned(), vec![taint])].into(),
-        ..Surroundings::default()
+        ..PodPrerequisites::default()
     };
     let agent = stale(DAEMON_SET, 2);
     for method in [Marker, Eviction] {
-        assert_eq!(actions_in(&agent, method, &surroundings), ["refuse"; 2]);
+        assert_eq!(actions_in(&agent, method, &prerequisites), ["refuse"; 2]);
     }
-    let refusal = step_in(&agent, &named(Marker), &surroundings);
+    let refusal = plan_in(&agent, &named(Marker), &prerequisites);
     assert!(
-        refusal
-            .description
+        refusal_of(refusal)
+            .message
             .ends_with("nodes: node-1 (team:NoSchedule).")
     );
 
     let tolerant =
         json!({"spec": {"template": {"spec": {"tolerations": [{"operator": "Exists"}]}}}});
     assert_eq!(
-        actions_in(&agent.patched(tolerant), Marker, &surroundings),
+        actions_in(&agent.patched(tolerant), Marker, &prerequisites),
         ["restart"; 2]
     );
     assert_eq!(
-        actions_in(&stale(DEPLOYMENT, 2), Marker, &surroundings),
+        actions_in(&stale(DEPLOYMENT, 2), Marker, &prerequisites),
         ["restart"; 2]
     );
 }
@@ -243,17 +258,14 @@ fn only_a_taint_that_a_person_has_set_is_to_be_removed() {
         ),
     ] {
         let taint = || vec![from_value(json!({"key": key, "effect": "NoSchedule"})).unwrap()];
-        let surroundings = Surroundings {
+        let prerequisites = PodPrerequisites {
             taints: ["node-0", "node-1"]
                 .map(|node| (node.to_owned(), taint()))
                 .into(),
-            ..Surroundings::default()
+            ..PodPrerequisites::default()
         };
-        let refusal = step_in(&stale(DAEMON_SET, 2), &named(Marker), &surroundings);
-        let RestartAction::Refuse { way_out, .. } = refusal.action else {
-            panic!("it was not refused");
-        };
-        assert!(way_out.unwrap().ends_with(command));
+        let refusal = plan_in(&stale(DAEMON_SET, 2), &named(Marker), &prerequisites);
+        assert!(refusal_of(refusal).hint.unwrap().ends_with(command));
     }
 }
 
@@ -268,12 +280,12 @@ fn a_held_rollout_is_restarted_and_nothing_advises_to_promote_it() {
         let web = stale(ROLLOUT, 2).patched(hold);
         assert_eq!(actions(&web, Marker), ["restart"; 2]);
 
-        let refusal = step(&web, &picked(Eviction));
-        let RestartAction::Refuse { way_out, .. } = refusal.action else {
-            panic!("it was not refused");
-        };
-        assert_eq!(way_out.unwrap(), "Run the same command without --evict.");
-        assert!(!refusal.description.contains("resume"));
+        let refusal = refusal_of(plan(&web, &picked(Eviction)));
+        assert_eq!(
+            refusal.hint.unwrap(),
+            "Run the same command without --evict."
+        );
+        assert!(!refusal.message.contains("resume"));
     }
 }
 

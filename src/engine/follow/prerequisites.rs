@@ -6,8 +6,7 @@ use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Taint;
 
 use crate::cluster::{Cluster, Error, Query, checked};
-use crate::history::WorkloadHistory;
-use crate::history::restart::{RestartRequest, SourceQuestion, SourceState, Surroundings};
+use crate::history::restart::{PodPrerequisites, Questions, SourceQuestion, SourceState};
 use crate::workload::api_kind::NODE;
 use crate::workload::sources::{Source, SourceMetadata};
 use crate::workload::text::some_names;
@@ -17,42 +16,40 @@ const READS_AT_ONCE: usize = 8;
 
 pub async fn read(
     cluster: &Cluster,
-    histories: &[WorkloadHistory<'_>],
-    request: &RestartRequest,
-) -> Result<Surroundings, Error> {
-    let mut surroundings = Surroundings::default();
+    Questions { mut sources, nodes }: Questions,
+) -> Result<PodPrerequisites, Error> {
+    let mut prerequisites = PodPrerequisites::default();
 
-    let mut questions = Surroundings::sources_to_look_up(histories, request);
     // An optional reference may have any name, or none.
-    questions.retain(|(_, source), _| checked(&source.name).is_ok());
+    sources.retain(|(_, source), _| checked(&source.name).is_ok());
     let look_up = async |((namespace, source), question): ((String, Source), SourceQuestion)| {
         let state = state_of(cluster, &namespace, &source, &question).await;
         ((namespace, source), state)
     };
-    let mut answers = stream::iter(questions).map(look_up).buffered(READS_AT_ONCE);
+    let mut answers = stream::iter(sources).map(look_up).buffered(READS_AT_ONCE);
     let mut forbidden = BTreeSet::new();
     while let Some((key, state)) = answers.next().await {
         match state {
-            Ok(state) => _ = surroundings.sources.insert(key, state),
+            Ok(state) => _ = prerequisites.sources.insert(key, state),
             Err(error) if error.is_forbidden() => _ = forbidden.insert(key.1),
             Err(error) => return Err(error),
         }
     }
     if !forbidden.is_empty() {
-        surroundings.unchecked.push(format!(
+        prerequisites.unchecked.push(format!(
             "whether new pods would find their keys and get the present value, since you may not read {}",
             some_names(&forbidden)
         ));
     }
 
-    match taints_of_all(cluster, Surroundings::nodes_to_look_up(histories, request)).await {
-        Ok(taints) => surroundings.taints.extend(taints),
-        Err(error) if error.is_forbidden() => surroundings.unchecked.push(
+    match taints_of_all(cluster, nodes).await {
+        Ok(taints) => prerequisites.taints.extend(taints),
+        Err(error) if error.is_forbidden() => prerequisites.unchecked.push(
             "whether a taint would keep a DaemonSet's new pod off its node, since you may not read Nodes".to_owned(),
         ),
         Err(error) => return Err(error),
     }
-    Ok(surroundings)
+    Ok(prerequisites)
 }
 
 async fn state_of(
@@ -78,6 +75,7 @@ async fn state_of(
         .is_some_and(|it| Some(it) < metadata.created);
     if keys.is_superset(&question.keys) && !(metadata.sets_immutable && was_created_again) {
         return Ok(SourceState::Present {
+            resource_version: metadata.resource_version,
             keys,
             immutable_since: None,
         });
@@ -86,6 +84,7 @@ async fn state_of(
         return Ok(SourceState::Missing);
     };
     Ok(SourceState::Present {
+        resource_version: metadata.resource_version,
         immutable_since: if content.is_immutable {
             metadata.created
         } else {
@@ -95,7 +94,7 @@ async fn state_of(
     })
 }
 
-pub async fn taints_of(cluster: &Cluster, node: &str) -> Result<Vec<Taint>, Error> {
+async fn taints_of(cluster: &Cluster, node: &str) -> Result<Vec<Taint>, Error> {
     let json = cluster.get_json(NODE, None, node).await?;
     Ok(taints_in(&Object::parse(&json)?)?)
 }
@@ -105,13 +104,12 @@ async fn taints_of_all(
     cluster: &Cluster,
     nodes: BTreeSet<String>,
 ) -> Result<Vec<(String, Vec<Taint>)>, Error> {
-    if nodes.is_empty() {
-        return Ok(Vec::new());
-    }
-    let read = |node: &Object| Ok((node.name().to_owned(), taints_in(node)?));
-    match cluster.list(&Query::all(NODE, None), read).await {
-        Err(error) if error.is_forbidden() => {}
-        listed => return listed,
+    if nodes.len() > 1 {
+        let read = |node: &Object| Ok((node.name().to_owned(), taints_in(node)?));
+        match cluster.list(&Query::all(NODE, None), read).await {
+            Err(error) if error.is_forbidden() => {}
+            listed => return listed,
+        }
     }
     let mut all = Vec::new();
     for node in nodes {

@@ -2,27 +2,28 @@
 
 use serde_json::json;
 
-use super::rotation::{
-    AFTER, BEFORE, CHANGED, action_of, crashed, named, picked, reader, readers, restarted_reader,
-    stale, step,
-};
-use super::scene::{
-    DAEMON_SET, DEPLOYMENT, EVERY_KIND, PodState, ROLLOUT, STATEFUL_SET, Scene, at, now,
+use super::setting::{
+    AFTER, BEFORE, CHANGED, Request, action_of, crashed, named, picked, plan, reader, readers,
+    restarted_reader, stale,
 };
 use crate::history::restart::Method::{Eviction, Marker};
-use crate::history::restart::{OldPods, RestartPlan, RestartRequest, Surroundings};
+use crate::history::restart::decision::proof_for;
+use crate::history::restart::{PodPrerequisites, RestartPlan};
+use crate::history::tests::scene::{
+    DAEMON_SET, DEPLOYMENT, EVERY_KIND, PodState, ROLLOUT, STATEFUL_SET, Scene, at, now,
+};
 use crate::history::{Consistency, Ending, Index, RolloutStatus};
 use crate::workload::Summary;
 
-fn since_the_change() -> RestartRequest {
-    RestartRequest {
-        old_pods: OldPods::Before(at(CHANGED).parse().unwrap()),
+fn since_the_change() -> Request {
+    Request {
+        since: at(CHANGED).parse().ok(),
         ..named(Marker)
     }
 }
 
 /// Each scene stands in an index of its own, since they all use the same names.
-fn plan_for(scenes: &[Scene], request: &RestartRequest) -> RestartPlan {
+fn plan_for(scenes: &[Scene], request: &Request) -> RestartPlan {
     let summaries: Vec<_> = scenes.iter().map(Scene::summaries).collect();
     let mut histories = Vec::new();
     for summaries in &summaries {
@@ -30,12 +31,13 @@ fn plan_for(scenes: &[Scene], request: &RestartRequest) -> RestartPlan {
             histories.push(Index::of(summaries).history_of(workload));
         }
     }
-    RestartPlan::make(&histories, request, &Surroundings::default(), now())
+    request.plan(&histories, &PodPrerequisites::default())
 }
 
 /// The status of a restart that was planned for the first scene, once the workload has become the second.
-fn status_later(planned: &Scene, request: &RestartRequest, later: &Scene) -> RolloutStatus {
-    let goal = step(planned, request).goal;
+fn status_later(planned: &Scene, request: &Request, later: &Scene) -> RolloutStatus {
+    let mut goal = plan(planned, request).state.goal;
+    goal.proof = planned.with_history(proof_for);
     later.with_history(|history| {
         RolloutStatus::of(history, Consistency::Consistent, &[], &goal, now())
     })
@@ -91,10 +93,10 @@ fn a_rollout_that_replaces_the_old_pods_is_followed() {
         ),
     ] {
         for request in [picked(Marker), since_the_change()] {
-            assert_eq!(action_of(&step(&scene, &request)), expected, "{case}");
+            assert_eq!(action_of(&plan(&scene, &request)), expected, "{case}");
         }
         assert_eq!(
-            action_of(&step(&scene, &named(Marker))),
+            action_of(&plan(&scene, &named(Marker))),
             "restart",
             "{case}"
         );
@@ -111,7 +113,7 @@ fn a_terminating_old_pod_starts_nothing_and_counts_until_it_is_gone() {
             .pod(1, BEFORE, PodState::Terminating)
             .last_pod_patched(running.clone());
         for request in [picked(Marker), picked(Eviction), since_the_change()] {
-            assert_eq!(action_of(&step(&scene, &request)), "follow", "{kind}");
+            assert_eq!(action_of(&plan(&scene, &request)), "follow", "{kind}");
             let status = status_later(&scene, &request, &scene);
             assert_eq!(
                 (status.ending, status.pods),
@@ -136,7 +138,7 @@ fn a_pod_that_crashed_on_an_earlier_value_is_replaced() {
     ] {
         let scene = stale(kind, 1).last_pod_patched(crashed(4, &at(last_start)));
         assert_eq!(
-            action_of(&step(&scene, &picked(Marker))),
+            action_of(&plan(&scene, &picked(Marker))),
             expected,
             "{kind}"
         );
@@ -152,11 +154,19 @@ fn the_trial_is_the_workload_that_has_least_to_lose() {
         stale(DEPLOYMENT, 2),
         stale(DEPLOYMENT, 2).last_pod_patched(crashed(4, &at(BEFORE))),
         readers(DAEMON_SET, 2, AFTER),
+        readers(STATEFUL_SET, 3, BEFORE)
+            .last_pod_patched(json!({"metadata": {"deletionTimestamp": at(22)}})),
     ];
-    let order =
-        |request| Vec::from_iter(plan_for(&scenes, &request).steps.iter().map(|it| it.place));
-    assert_eq!(order(picked(Marker)), [5, 4, 3, 2, 1, 0]);
-    assert_eq!(order(named(Marker)), [0, 1, 2, 3, 4, 5]);
+    let named_by_index = |(index, scene): (usize, Scene)| {
+        scene.patched(json!({"metadata": {"name": index.to_string()}}))
+    };
+    let scenes = Vec::from_iter(scenes.into_iter().enumerate().map(named_by_index));
+    let order = |request| {
+        let steps = plan_for(&scenes, &request).steps.into_iter();
+        String::from_iter(steps.map(|it| it.state.workload.name))
+    };
+    assert_eq!(order(picked(Marker)), "6543210");
+    assert_eq!(order(named(Marker)), "0123456");
 }
 
 #[test]
@@ -176,9 +186,9 @@ fn a_deployment_that_only_holds_a_rollouts_template_is_left_alone() {
             Summary::Workload(workload) => index.history_of(workload),
             _ => unreachable!(),
         });
-        let plan = RestartPlan::make(&histories, &named(Marker), &Surroundings::default(), now());
+        let plan = named(Marker).plan(&histories, &PodPrerequisites::default());
         assert_eq!(
-            Vec::from_iter(plan.steps.iter().map(|it| &it.workload.kind)),
+            Vec::from_iter(plan.steps.iter().map(|it| &it.state.workload.kind)),
             expected
         );
     }

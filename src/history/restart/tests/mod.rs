@@ -1,0 +1,10 @@
+mod eviction;
+mod extra_pods;
+mod hazards;
+mod health;
+mod model_cluster;
+mod model_pod;
+mod plan;
+mod properties;
+mod schedule;
+mod setting;
