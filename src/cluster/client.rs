@@ -49,7 +49,7 @@ impl Cluster {
         Ok(Self::over(plain_client, url))
     }
 
-    pub(super) fn over(plain_client: Client, url: String) -> Self {
+    pub fn over(plain_client: Client, url: String) -> Self {
         let transport = Arc::new(Transport::new(plain_client));
         Self {
             client: transport.clone().retrying_client(),

@@ -16,7 +16,7 @@ impl Session {
     }
 
     /// The same, in words.
-    pub fn place(&self) -> String {
+    pub fn scope_in_words(&self) -> String {
         self.scope().map_or("any namespace".to_owned(), |name| {
             format!("the namespace {name}")
         })

@@ -135,16 +135,18 @@ fn a_new_pod_that_waits_for_the_old_leader_has_a_way_out() {
     const SAYS: &str = "a leader's lease, so an old pod may have to go first.";
     let cluster = RealCluster::start();
     cluster.set_password("old");
-    // A lock on a file of the node plays the lease.
-    let lock = tempfile::NamedTempFile::new().unwrap();
+    // A folder that both nodes share plays the lease.
+    let lock = tempfile::tempdir().unwrap();
     let mut program = container(json!({
         "env": [password_from("db")], "volumeMounts": [{"name": "lock", "mountPath": "/lock"}],
         "readinessProbe": {"exec": {"command": ["cat", "/tmp/held"]}, "periodSeconds": 1},
     }));
-    let as_leader = program["args"][1].as_str().unwrap();
-    program["args"][1] = json!(format!(
-        "trap 'exit 0' TERM; exec 9</lock; flock 9 & wait; {as_leader}"
-    ));
+    let as_leader = program["args"][1]
+        .as_str()
+        .unwrap()
+        .replace("trap '", "trap 'rmdir /lock/held; ");
+    let election = "trap 'exit 0' TERM; until mkdir /lock/held; do sleep 1; done";
+    program["args"][1] = json!(format!("{election}; {as_leader}"));
     let mut patch = with_pods(
         json!({"containers": [program], "volumes": [{"name": "lock", "hostPath": {"path": lock.path()}}]}),
     );

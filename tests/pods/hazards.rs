@@ -66,7 +66,7 @@ fn an_immutable_source_that_was_created_again_is_refused() {
         with_pods(json!({"containers": containers})),
     );
     cluster
-        .sh(&format!("rollout-guard wait {}", api.target()))
+        .sh(&format!("rollout-guard wait {} --settle 0", api.target()))
         .ok();
     api.assert_holds("new");
 

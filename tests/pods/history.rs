@@ -80,7 +80,7 @@ fn what_happens_while_the_monitor_is_down_is_judged_by_when_it_was_written() {
         let target = web.target();
         cluster
             .sh(&format!(
-                "kubectl rollout restart {target} && rollout-guard wait {target}"
+                "kubectl rollout restart {target} && rollout-guard wait {target} --settle 0"
             ))
             .ok();
     });

@@ -47,7 +47,7 @@ impl RealCluster {
         until("the monitor to end", || self.monitor_pods().is_empty());
         work();
         self.sh(&format!(
-            "kubectl scale {MONITOR} --replicas=1 && rollout-guard wait {MONITOR}"
+            "kubectl scale {MONITOR} --replicas=1 && rollout-guard wait {MONITOR} --settle 0"
         ))
         .ok();
     }

@@ -99,6 +99,26 @@ fn a_reader_of_the_good_key_proves_nothing_of_the_bad_one() {
 
 #[test]
 #[ignore = "needs real pods"]
+fn a_change_of_another_key_does_not_hide_the_workload_that_a_typo_has_harmed() {
+    let cluster = with_settings();
+    let apps = readers(&cluster, [using("port"), ignoring_all_but("port")]);
+    change(&cluster, json!({"port": "wrong"}));
+    cluster.sh(RESTART_APP).exits(1);
+
+    next_second();
+    cluster
+        .sh(r#"kubectl patch configmap app -n shop -p '{"data": {"host": "new"}}'"#)
+        .ok();
+
+    cluster
+        .sh(RESTART_APP)
+        .exits(1)
+        .says(&["1 unhealthy, 1 skipped."]);
+    assert_eq!(harmed(&apps), ["a"]);
+}
+
+#[test]
+#[ignore = "needs real pods"]
 fn a_program_that_ignores_the_mistyped_key_proves_nothing_for_the_next() {
     let cluster = with_settings();
     let apps = readers(&cluster, ["host", "port", "port"].map(ignoring_all_but));
@@ -189,7 +209,8 @@ fn an_account_that_may_not_list_replica_sets_gets_a_gap() {
 
     cluster
         .sh(&format!("{RESTART} deploy/web --as deployer"))
-        .fails_with(&["its owners cannot be read"]);
+        .exits(2)
+        .says(&["its owners cannot be read"]);
     web.assert_holds("old");
 }
 

@@ -191,7 +191,8 @@ fn immutable(password: &str) -> Value {
 
 fn restart_with_kubectl(cluster: &RealCluster, app: &App) {
     let target = app.target();
-    let line = format!("kubectl rollout restart {target} && rollout-guard wait {target}");
+    let line =
+        format!("kubectl rollout restart {target} && rollout-guard wait {target} --settle 0");
     cluster.sh(&line).ok();
 }
 
@@ -238,7 +239,7 @@ fn pods_that_got_a_kubelets_old_copy_are_never_cleared() {
         let mut renamed = on_one_node;
         renamed["containers"] = json!([container(json!({"env": [password_from("db-2")]}))]);
         let web = cluster.deploy(kind, "web", with_pods(renamed));
-        let line = format!("rollout-guard wait {}", web.target());
+        let line = format!("rollout-guard wait {} --settle 0", web.target());
         cluster.sh(&line).ok();
         web.assert_holds("newer");
         cluster.sh("rollout-guard stale -A").ok();

@@ -27,9 +27,15 @@ struct Told {
 
 impl Narrator {
     pub fn tell_changes(&mut self, run: &RunState, on_progress: &mut OnProgress) {
+        let is_open =
+            |it: &WorkloadState| !matches!(it.state, StepState::Passed | StepState::Ended);
+        if !run.workloads.iter().any(is_open) {
+            // The results come next.
+            return;
+        }
         for (index, workload) in run.workloads.iter().enumerate() {
-            let (told, message) = (self.told.get_mut(&index), &workload.status.message);
-            let is_new_state = told.as_ref().is_none_or(|it| it.state != workload.state);
+            let (told, message) = (self.told.get(&index), &workload.status.message);
+            let is_new_state = told.is_none_or(|it| it.state != workload.state);
             let is_milestone = match (workload.state, told) {
                 (StepState::Passed, _)
                     if is_new_state && workload.status.ending == Some(Ending::Done) =>

@@ -220,7 +220,7 @@ async fn ensure_no_typo(session: &Session, exclusion: &Exclusion) -> Result<()> 
     if !is_plausible {
         bail!(
             "--exclude {exclusion} names no workload in {}. Nothing was restarted",
-            session.place()
+            session.scope_in_words()
         );
     }
     Ok(())

@@ -137,7 +137,7 @@ pub async fn ids_with_labels(
     ensure!(
         !ids.is_empty(),
         "no workload in {} has the labels {labels}",
-        session.place()
+        session.scope_in_words()
     );
     Ok(ids)
 }

@@ -46,7 +46,7 @@ impl Scanner<'_> {
         let inventory = from_cluster::list(session, &self.policy.markers, on_progress).await?;
         let picked = match labels {
             Some(labels) => Some(from_cluster::ids_with_labels(session, &inventory, labels).await?),
-            None => self.named_ids(&inventory, &session.place())?,
+            None => self.named_ids(&inventory, &session.scope_in_words())?,
         };
         let mut report = self.check(inventory, picked.as_ref(), session.cluster.now());
         if writes_policy_reports {

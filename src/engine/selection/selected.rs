@@ -133,7 +133,7 @@ async fn labelled(
     ensure!(
         !targets.is_empty(),
         "no workload in {} has the labels {labels}{}",
-        session.place(),
+        session.scope_in_words(),
         left_out.as_afterword()
     );
     Ok((targets, left_out))

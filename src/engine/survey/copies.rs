@@ -44,7 +44,7 @@ pub async fn find(
             Err(error) if error.is_forbidden() => gaps.push(format!(
                 "the {}s in {} were not searched for the old value: {error}",
                 kind.api(),
-                session.place()
+                session.scope_in_words()
             )),
             searched => searched?,
         }

@@ -124,7 +124,7 @@ fn remark_on_unreadable(
     if namespaces.is_empty() {
         bail!(
             "no pod in {} reads {source}, and you may not check that it exists: is the name right?",
-            session.place()
+            session.scope_in_words()
         );
     }
     Ok((namespaces.len() > 1).then(|| {

@@ -43,7 +43,7 @@ pub async fn read(
         let recorded = records::read(session, evidence, remarks).await?;
         // A record shows that the name is right, and that the source was deleted.
         if let Some(source) = missing.iter().find(|it| !recorded.contains(it)) {
-            bail!("{source} is not found in {}", session.place());
+            bail!("{source} is not found in {}", session.scope_in_words());
         }
     }
     Ok(unreadable)

@@ -1,6 +1,6 @@
 //! Which pods a restart is to replace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
@@ -21,8 +21,8 @@ pub enum OldPods<'a> {
     Stale(&'a Evidence),
 }
 
-/// For each picking source, by namespace: a key that has changed since then is new. None if nothing tells.
-pub(super) type Changes<'a> = BTreeMap<(&'a str, &'a Source), Option<Timestamp>>;
+/// For each picking source, by namespace: the keys that have made some pod stale.
+pub(super) type Changes<'a> = BTreeMap<(&'a str, &'a Source), BTreeSet<Key>>;
 
 impl OldPods<'_> {
     pub fn choice(self) -> Choice {
@@ -72,31 +72,38 @@ fn is_down_since_before(pod: &Pod, time: Option<Timestamp>) -> bool {
     containers.any(|it| it.is_down && it.last_start().is_some_and(|start| Some(start) < time))
 }
 
-/// A named source counts with its last change. Any source counts with the changes that have made a pod stale.
+/// A source picks workloads if it was named, or has made some pod stale.
 pub(super) fn changes<'a>(evidence: &Evidence, histories: &[WorkloadHistory<'a>]) -> Changes<'a> {
     let mut changes = Changes::new();
     for pod in histories.iter().flat_map(|it| it.pods.iter().copied()) {
-        let namespace = pod.namespace();
-        let mut note = |source, time: Option<Timestamp>| {
-            let earliest = changes.entry((namespace, source)).or_insert(time);
-            *earliest = time.min(*earliest);
-        };
-        for read in &pod.reads {
-            if evidence.sources.contains(&read.source) {
-                let last = evidence.last_change(namespace, &read.source).changed;
-                note(&read.source, evidence.since.or(last));
-            }
+        for read in pod
+            .reads
+            .iter()
+            .filter(|it| evidence.sources.contains(&it.source))
+        {
+            changes.entry((pod.namespace(), &read.source)).or_default();
         }
-        for cause in evidence.causes(pod) {
-            if let (Some(read), Verdict::Stale) = (cause.read, cause.verdict) {
-                note(&read.source, evidence.changed_at(namespace, read));
-            }
+        for (source, keys) in stale_keys(pod, evidence) {
+            changes
+                .entry((pod.namespace(), source))
+                .or_default()
+                .extend(keys);
         }
     }
     changes
 }
 
-/// A reader with no stale pod holds nothing in it, unless it reads a key that is new.
+fn stale_keys<'a>(pod: &'a Pod, evidence: &Evidence) -> Vec<(&'a Source, Vec<Key>)> {
+    let mut all = Vec::new();
+    for cause in evidence.causes(pod) {
+        if let (Some(read), Verdict::Stale) = (cause.read, cause.verdict) {
+            all.push((&read.source, Key::all_of(&read.source, &cause.keys)));
+        }
+    }
+    all
+}
+
+/// For a reader with no stale pod it is empty, unless that reader has a new value.
 pub(super) fn trial_of(
     history: &WorkloadHistory,
     old_pods: &[&Pod],
@@ -104,32 +111,44 @@ pub(super) fn trial_of(
     changes: &Changes,
 ) -> Trial {
     let namespace = history.workload.reference.namespace.as_str();
-    let change_of = |read: &SourceRead| changes.get(&(namespace, &read.source)).copied();
-    let mut reads = reads_of_replacements(history, old_pods);
-    if old_pods.is_empty() {
-        reads = history.pods.iter().flat_map(|pod| &pod.reads).collect();
-        reads.retain(|read| match evidence.changed_at(namespace, read) {
-            Some(time) => Some(time) >= change_of(read).flatten(),
-            None => true,
-        });
-    }
     let mut trial = Trial {
         since: OldPods::Stale(evidence).changed_at(history),
         ..Trial::default()
     };
-    for read in reads.into_iter().filter(|read| change_of(read).is_some()) {
-        trial
-            .held
-            .extend(Key::all_of(&read.source, read.keys_held()));
-    }
-    for cause in old_pods.iter().flat_map(|pod| evidence.causes(pod)) {
-        if let Some(read) = cause.read.filter(|read| change_of(read).is_some()) {
-            trial.changed.extend(Key::all_of(&read.source, &cause.keys));
+    let reads = match old_pods {
+        [] => history.pods.iter().flat_map(|pod| &pod.reads).collect(),
+        _ => reads_of_replacements(history, old_pods),
+    };
+    for read in reads {
+        let Some(changed) = changes.get(&(namespace, &read.source)) else {
+            continue;
+        };
+        let keys = Key::all_of(&read.source, read.keys_held());
+        let is_new_to_others = keys
+            .iter()
+            .any(|key| changed.iter().any(|it| it.overlaps(key)));
+        if !old_pods.is_empty()
+            || is_new_to_others
+            || has_the_last_change(read, namespace, evidence)
+        {
+            trial.held.extend(keys);
         }
     }
+    let stale = old_pods.iter().flat_map(|pod| stale_keys(pod, evidence));
+    trial.changed.extend(stale.flat_map(|(_, keys)| keys));
     // Its pods have crashed on an earlier value, so nothing tells which key is new to it.
     if trial.changed.is_empty() {
         trial.changed.clone_from(&trial.held);
     }
     trial
+}
+
+/// In doubt it has.
+fn has_the_last_change(read: &SourceRead, namespace: &str, evidence: &Evidence) -> bool {
+    let last = evidence
+        .since
+        .or(evidence.last_change(namespace, &read.source).changed);
+    evidence
+        .changed_at(namespace, read)
+        .is_none_or(|time| Some(time) >= last)
 }

@@ -28,6 +28,10 @@ impl Key {
         names.iter().cloned().map(Some).map(key).collect()
     }
 
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.covers(other) || other.covers(self)
+    }
+
     fn covers(&self, other: &Self) -> bool {
         self.source == other.source && (self.name.is_none() || self.name == other.name)
     }

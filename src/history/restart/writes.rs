@@ -160,6 +160,7 @@ impl WorkloadState {
     ) -> NextEviction {
         let (history, options, now) = (&seen.history, &seen.options, seen.now);
         let (next, mut why_not_yet) = (queue.next_in(history), shortfall(history, now));
+        let health = self.health(seen);
         if let Some(pod) = next {
             let mut hazards = Hazard::all_of(history, &[pod], options.method, prerequisites, now);
             // A taint may go again, and a rollout may get past its deadline.
@@ -172,6 +173,11 @@ impl WorkloadState {
                 Decision { task, hazards }.heed_hazards(history, &[], options, &self.trial);
             if let Task::Refuse(mut refusal) = decision.task {
                 refusal.message.insert_str(0, "It has changed. ");
+                // Its end would let the next workload begin.
+                let is_unproven = options.is_picked() && queue.has_begun() && !self.trial.is_proven;
+                if is_unproven && (why_not_yet.is_some() || health.may_be_failing()) {
+                    return NextEviction::Wait(refusal.message);
+                }
                 return NextEviction::Refuse(refusal);
             }
         }
@@ -187,7 +193,6 @@ impl WorkloadState {
         let Some(pod) = next else {
             return NextEviction::Finished;
         };
-        let health = self.health(seen);
         let is_on_trial = queue.is_on_trial() || (options.is_picked() && !self.trial.is_proven);
         if (is_on_trial || health.has_setback) && !health.is_settled() {
             return NextEviction::Wait(health.explain());

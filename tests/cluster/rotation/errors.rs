@@ -120,3 +120,29 @@ fn what_changes_before_a_workloads_turn_ends_that_workload_alone() {
         [Value::Null, Value::Null, marker]
     );
 }
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_marker_that_arrives_late_does_not_restart_a_namesake() {
+    let deployments = json!({"group": "apps", "resources": ["deployments"]});
+    let cluster = Cluster::with_audit_log(
+        json!({"level": "Request", "verbs": ["patch"], "resources": [deployments]}),
+    );
+    let web = cluster.workload("default", "Deployment", "web");
+    web.create();
+    cluster
+        .sh("rollout-guard restart deploy/web --timeout 2s")
+        .exits(1);
+    let log = std::fs::read_to_string(cluster.dir.path().join("audit.log")).unwrap();
+    let mut request: Value = serde_json::from_str(log.lines().last().unwrap()).unwrap();
+    assert!(web.marker().is_string());
+
+    web.kubectl("delete", "").ok();
+    web.create();
+
+    assert!(matches!(
+        web.patch(request["requestObject"].take()).code,
+        409 | 422
+    ));
+    assert_eq!(web.marker(), Value::Null);
+}

@@ -191,7 +191,9 @@ fn a_sweep_lists_each_kind_once_and_receives_no_data() {
         .json_lines();
 
     assert_eq!(lines.len(), 20);
-    assert_eq!(requests(), requests_before.map(|before| before + 1.0));
+    // The StatefulSets are listed as owners, and again for the fix.
+    let [pods, secrets, stateful_sets] = requests_before;
+    assert_eq!(requests(), [pods + 1.0, secrets + 1.0, stateful_sets + 2.0]);
     cluster.sh("rollout-guard stale secret/db").exits(1);
     let received = secret_bytes() - bytes_before;
     assert!((1.0..5000.0).contains(&received), "{received} bytes");
