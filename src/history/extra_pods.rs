@@ -3,7 +3,6 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use super::leftovers::pod_arguments;
 use super::workload_history::WorkloadHistory;
 use crate::workload::{Pod, SchedulingConflict};
 
@@ -49,6 +48,10 @@ impl<'a> ExtraPods<'a> {
             .partition(|pod| history.is_current(pod));
         let is_one_going = history.pods.iter().any(|pod| pod.is_terminating);
         if !history.is_observed() || is_one_going || !old.iter().any(|pod| pod.is_ready()) {
+            return None;
+        }
+        // Such a release keeps old and new pods side by side on purpose.
+        if workload.plan.has_release_gates || workload.plan.is_paused {
             return None;
         }
         let extra = (new.len() + old.len()) as i64 - workload.plan.desired;
@@ -99,8 +102,10 @@ impl<'a> ExtraPods<'a> {
         let mut fix = way_out(history);
         // A wrong value looks the same, and then the old pod is all that serves.
         if let (Obstacle::Lock, Some(pod)) = (self.obstacle, self.pods.first()) {
-            let logs = pod_arguments(pod).replacen("pod ", "kubectl logs ", 1);
-            fix = format!("read its log ({logs}). Only if it waits for an old pod, {fix}");
+            let pod = pod.reference.kubectl_arguments();
+            fix = format!(
+                "read its log (kubectl logs {pod}). Only if it waits for an old pod, {fix}"
+            );
         }
         Some((format!("{why}, so an old pod {verb} to go first."), fix))
     }

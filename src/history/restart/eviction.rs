@@ -14,7 +14,7 @@ use crate::workload::kinds::PodIdentity;
 use crate::workload::text::{count, some_names};
 
 /// An old ReplicaSet replaces an evicted pod too, and that replacement may take the place before the extra pod does.
-const EVICTIONS_FOR_EACH_PLACE: usize = 3;
+const FURTHER_TRIES: usize = 2;
 
 /// The pods are chosen once, so a replacement is among them only while it keeps an extra pod waiting.
 #[derive(Clone, Serialize, Deserialize)]
@@ -96,10 +96,15 @@ impl EvictionQueue {
         }
         self.left.retain(stays);
 
-        let most = history.workload.plan.desired as usize * EVICTIONS_FOR_EACH_PLACE;
-        let is_a_pod_waiting =
-            ExtraPods::waiting_in(history, now).is_some_and(|it| !it.pods.is_empty());
-        if self.left.is_empty() && is_a_pod_waiting && self.evicted.len() < most {
+        let desired = history.workload.plan.desired as usize;
+        let most = match ExtraPods::waiting_in(history, now) {
+            Some(extra) if extra.pods.is_empty() => 0,
+            Some(extra) if extra.is_certain() => desired * (1 + FURTHER_TRIES),
+            // The extra pod may simply be broken.
+            Some(_) => desired + FURTHER_TRIES,
+            None => 0,
+        };
+        if self.left.is_empty() && self.evicted.len() < most {
             let outdated = history.active_pods().filter(|pod| !history.is_current(pod));
             let oldest = outdated.min_by_key(|pod| pod.created);
             self.left.extend(oldest.map(QueuedPod::of));

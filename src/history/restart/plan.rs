@@ -41,10 +41,10 @@ pub struct PlannedStep {
 /// Picked workloads are sorted by this.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Order {
-    /// It is about to start a pod, as in a rollout or after an interrupted eviction, and so gets the new value in any case.
+    /// Some of its pods have the new value, or may have, since they were starting during the write.
+    HasNewerPods,
+    /// It is about to start a pod, as in a rollout or after an interrupted eviction, and so gets the new value anyway.
     StartsAPod,
-    /// It shows what the new value does at no cost.
-    HasFreshPods,
     /// An earlier value has harmed it, so another bad value harms nothing more.
     AlreadyHarmed,
     KeepsItsOldPods,
@@ -234,13 +234,14 @@ fn order_of(state: &WorkloadState, history: &WorkloadHistory, now: Timestamp) ->
         _ => plan.pods_down_at_once,
     };
     let is_rolling = !history.is_settled() && !plan.is_held() && !plan.is_on_delete;
-    if is_rolling
+    let has_started_since = |pod: &Pod| pod.started.is_some() && pod.started >= state.trial.since;
+    if history.active_pods().any(has_started_since) || !state.goal.new_pods(history).is_empty() {
+        Order::HasNewerPods
+    } else if is_rolling
         || (lacks_a_pod && is_one_going)
         || history.pod_pending_since() > Some(now - RECENTLY)
     {
         Order::StartsAPod
-    } else if matches!(state.task, Task::Follow) || !state.goal.new_pods(history).is_empty() {
-        Order::HasFreshPods
     } else if plan.is_on_delete && matches!(state.task, Task::WriteMarker) {
         Order::OnDelete
     } else if is_stuck || history.active_pods().any(is_down) {

@@ -165,7 +165,7 @@ fn the_trial_is_the_workload_that_has_least_to_lose() {
         let steps = plan_for(&scenes, &request).steps.into_iter();
         String::from_iter(steps.map(|it| it.state.workload.name))
     };
-    assert_eq!(order(picked(Marker)), "6543210");
+    assert_eq!(order(picked(Marker)), "5643210");
     assert_eq!(order(named(Marker)), "0123456");
 }
 

@@ -17,6 +17,8 @@ use crate::history::{Ending, Index};
 use crate::workload::Summary;
 
 const SEEDS: u64 = 150;
+/// In this one, a pod that counts as stale has the bad value when the run is started again.
+const HARD_SEEDS: [u64; 1] = [3183];
 const FIRST_WRITE: i64 = 100;
 /// A run that is killed for ever would never reach its timeout.
 const LAST_KILL: i64 = 220;
@@ -334,7 +336,7 @@ fn rotate(seed: u64) -> World {
 #[test]
 fn a_bad_value_harms_one_workload_and_none_is_restarted_twice_or_left_down() {
     let (mut halted, mut finished) = (0, 0);
-    for seed in 0..SEEDS {
+    for seed in (0..SEEDS).chain(HARD_SEEDS) {
         let world = rotate(seed);
         world.assert_nothing_was_restarted_twice(seed);
         let harmed = Vec::from_iter(world.workloads.iter().filter(|it| it.is_harmed));
