@@ -156,7 +156,7 @@ fn a_new_pod_that_waits_for_the_old_leader_has_a_way_out() {
 
     wedge(&cluster, &leader, "second", SAYS);
     assert_scan_says(&cluster, &leader, SAYS);
-    let evict = format!("{RESTART} --evict --settle 1s");
+    let evict = format!("{RESTART} --evict --settle 1s --timeout 60s");
     cluster
         .sh(&evict)
         .exits(1)

@@ -157,7 +157,9 @@ impl<'a> Follower<'a> {
             Some(due) => TICK.min(due.duration_since(now).unsigned_abs()),
             None => TICK,
         };
-        let watches = self.watches.get_or_insert_with(|| self.reader.watch());
+        let watches = self
+            .watches
+            .get_or_insert_with(|| self.reader.watch(&self.run.workloads));
         Ok(Reading::of(watches.changed(longest).await?))
     }
 }

@@ -1,6 +1,6 @@
 //! Reads workloads afresh, with their revisions and pods.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -23,8 +23,8 @@ pub struct Reader<'a> {
     scope: Scope,
     /// The targets whose selector need not find all their pods.
     with_orphans: HashSet<Target>,
-    /// Those that cover all targets.
-    watched: HashSet<Query>,
+    /// What has to be watched for each target. Many may share their queries.
+    queries: HashMap<Target, HashSet<Query>>,
 }
 
 #[derive(Default)]
@@ -47,10 +47,10 @@ impl<'a> Reader<'a> {
             markers,
             scope: Scope::choose(cluster, targets).await?,
             with_orphans: HashSet::new(),
-            watched: HashSet::new(),
+            queries: HashMap::new(),
         };
         let first = reader.read_in(&reader.scope, targets).await?;
-        let (index, mut workloads) = (first.snapshot.index(), Vec::new());
+        let index = first.snapshot.index();
         for target in targets {
             let Some(workload) = index.workload(target) else {
                 bail!(target.not_found());
@@ -58,17 +58,21 @@ impl<'a> Reader<'a> {
             if !index.history_of(workload).orphans.is_empty() {
                 reader.with_orphans.insert(target.clone());
             }
-            workloads.push(workload);
+            let mut queries = reader
+                .scope
+                .workload_queries(std::slice::from_ref(target))?;
+            queries.extend(reader.scope.dependent_queries(&[workload])?);
+            reader.queries.insert(target.clone(), queries);
         }
-        reader.watched = reader.scope.workload_queries(targets)?;
-        reader
-            .watched
-            .extend(reader.scope.dependent_queries(&workloads)?);
         Ok((reader, first))
     }
 
-    pub(super) fn watch(&self) -> LiveSnapshot {
-        LiveSnapshot::open(self.cluster, self.markers, self.watched.iter().cloned())
+    /// Those of the workloads that have not ended.
+    pub(super) fn watch(&self, workloads: &[WorkloadState]) -> LiveSnapshot {
+        let open = workloads.iter().filter(|it| it.ending().is_none());
+        let targets = open.filter_map(|it| Target::of_reference(&it.workload));
+        let queries = HashSet::<_>::from_iter(targets.flat_map(|it| self.queries[&it].clone()));
+        LiveSnapshot::open(self.cluster, self.markers, queries)
     }
 
     /// With the prerequisites that they ask for. A workload that is gone is absent from the reading.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::clock::Clock;
-use super::options::RunOptions;
+use super::options::{Method, RunOptions};
 use super::state::{NewPods, StepState, Task, WorkloadState};
 use crate::history::extra_pods::ExtraPods;
 use crate::history::goal::Proof;
@@ -85,7 +85,8 @@ impl WorkloadState {
         let has_waited = history.is_observed() && history.last_creation() <= Some(now - patience);
         let mut new_pods = NewPods {
             has_setback: health.has_setback,
-            clear_the_value: cannot_start_a_pod || (is_idle && is_proven),
+            are_unproven: !self.trial.held.is_empty() && !is_proven && health.may_be_failing(),
+            value_is_not_to_blame: cannot_start_a_pod || (is_idle && is_proven),
             are_stuck: cannot_start_a_pod && has_waited && self.state != StepState::Evicting,
             settle_at: None,
             next_settles_at: health.next_settles_at(),
@@ -116,6 +117,13 @@ impl WorkloadState {
                 ..RolloutStatus::ended_as(Ending::Unhealthy, crash.describe())
             };
             return (StepState::Ended, Some(status));
+        }
+        // Its new pod may wait for ever, and the refusal tells how to evict the old one.
+        if matches!(self.task, Task::Refuse(_))
+            && seen.options.method == Method::Eviction
+            && ExtraPods::waiting_in(&seen.history, seen.now).is_some()
+        {
+            return self.after_its_check(StepState::Ended);
         }
         let awaits_a_pod = seen.history.pod_pending_since().is_some() && !new_pods.are_stuck;
         match self.state {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::eviction::EvictionQueue;
 use super::hazard::Hazard;
-use super::options::{Choice, Method, RunOptions};
+use super::options::{ChosenBy, Method, RunOptions};
 use super::prerequisites::PodPrerequisites;
 use super::state::Task;
 use super::trial::Trial;
@@ -16,57 +16,70 @@ use crate::workload::Pod;
 
 pub struct Decision {
     pub task: Task,
-    /// The gravest first.
+    /// The gravest first. With a task that is no refusal, they are all accepted.
     pub hazards: Vec<Hazard>,
 }
 
-impl Decision {
-    /// Follow it with [`Self::heed_hazards`].
-    pub fn propose(
-        history: &WorkloadHistory,
-        old_pods: &[&Pod],
-        options: &RunOptions,
-        prerequisites: &PodPrerequisites,
-        now: Timestamp,
-    ) -> Self {
+pub struct Decider<'a> {
+    pub history: &'a WorkloadHistory<'a>,
+    pub options: &'a RunOptions,
+    pub trial: &'a Trial,
+    pub prerequisites: &'a PodPrerequisites,
+    pub now: Timestamp,
+}
+
+impl Decider<'_> {
+    /// `hazards` are those that are known already.
+    pub fn decide(&self, old_pods: &[&Pod], mut hazards: Vec<Hazard>) -> Decision {
+        let (history, options) = (self.history, self.options);
         let mut running = old_pods.to_vec();
         running.retain(|pod| !pod.is_terminating);
-        let are_on_their_way_out = running.iter().all(|it| is_being_replaced(history, it, now));
-        let task = match options.method {
+        let are_going = running
+            .iter()
+            .all(|pod| is_being_replaced(history, pod, self.now));
+        let mut task = match options.method {
             Method::Eviction if running.is_empty() => Task::Follow,
             Method::Eviction => Task::Evict(EvictionQueue::new(history, &running)),
-            Method::Marker if are_on_their_way_out && options.choice != Choice::ByName => {
-                Task::Follow
-            }
+            Method::Marker if are_going && options.chosen_by != ChosenBy::Name => Task::Follow,
             Method::Marker => Task::WriteMarker,
         };
-        let hazards = match task {
-            Task::Follow => Hazard::of_following(history, old_pods, prerequisites),
-            _ => Hazard::all_of(history, &running, options.method, prerequisites, now),
-        };
-        Self { task, hazards }
-    }
-
-    /// Turns it into a refusal if a hazard forbids it.
-    pub fn heed_hazards(
-        mut self,
-        history: &WorkloadHistory,
-        old_pods: &[&Pod],
-        options: &RunOptions,
-        trial: &Trial,
-    ) -> Self {
-        self.hazards.sort();
-        self.hazards.dedup();
-        if self.hazards.iter().any(|it| it.refuses(options, trial)) {
-            self.hazards.retain(|it| it.refuses(options, trial));
-            let sentences = Vec::from_iter(self.hazards.iter().map(Hazard::to_string));
-            self.task = Task::Refuse(RolloutStatus {
+        hazards.extend(match task {
+            Task::Follow => Hazard::of_following(history, old_pods, self.prerequisites),
+            _ => self.hazards_of_replacing(&running),
+        });
+        hazards.sort();
+        hazards.dedup();
+        if let Some(refusal) = self.refusal(&hazards) {
+            task = Task::Refuse(RolloutStatus {
                 pods: names_of(old_pods),
-                hint: self.hazards[0].way_out(history),
-                ..RolloutStatus::ended_as(Ending::Refused, sentences.join(" "))
+                ..refusal
             });
         }
-        self
+        Decision { task, hazards }
+    }
+
+    pub fn hazards_of_replacing(&self, pods: &[&Pod]) -> Vec<Hazard> {
+        Hazard::all_of(
+            self.history,
+            pods,
+            self.options.method,
+            self.prerequisites,
+            self.now,
+        )
+    }
+
+    /// The result, if one of the hazards forbids the restart.
+    pub fn refusal(&self, hazards: &[Hazard]) -> Option<RolloutStatus> {
+        let grave = Vec::from_iter(
+            hazards
+                .iter()
+                .filter(|it| it.refuses(self.options, self.trial)),
+        );
+        let sentences = Vec::from_iter(grave.iter().map(ToString::to_string));
+        Some(RolloutStatus {
+            hint: grave.first()?.way_out(self.history),
+            ..RolloutStatus::ended_as(Ending::Refused, sentences.join(" "))
+        })
     }
 }
 

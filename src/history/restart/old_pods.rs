@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::options::{Choice, Method};
+use super::options::{ChosenBy, Method};
 use super::prerequisites::reads_of_replacements;
 use super::trial::{Key, Trial};
 use crate::history::stale::{Evidence, Verdict};
@@ -25,11 +25,11 @@ pub enum OldPods<'a> {
 pub(super) type Changes<'a> = BTreeMap<(&'a str, &'a Source), BTreeSet<Key>>;
 
 impl OldPods<'_> {
-    pub fn choice(self) -> Choice {
+    pub fn chosen_by(self) -> ChosenBy {
         match self {
-            Self::All => Choice::ByName,
-            Self::Before(_) => Choice::ByAge,
-            Self::Stale(_) => Choice::BySource,
+            Self::All => ChosenBy::Name,
+            Self::Before(_) => ChosenBy::Age,
+            Self::Stale(_) => ChosenBy::Source,
         }
     }
 

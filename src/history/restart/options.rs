@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct RunOptions {
-    pub choice: Choice,
+    pub chosen_by: ChosenBy,
     pub method: Method,
     pub allows_downtime: bool,
     /// How many workloads roll out at once.
@@ -20,13 +20,13 @@ pub struct RunOptions {
 
 /// How the pods that have to go were chosen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Choice {
+pub enum ChosenBy {
     /// All pods of the workloads that were named.
-    ByName,
+    Name,
     /// Their pods from before a time.
-    ByAge,
+    Age,
     /// The stale pods. Their workloads are *picked*.
-    BySource,
+    Source,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ impl RunOptions {
     /// For `wait`, with or without `--restart`.
     pub fn all_at_once(settle: Option<SignedDuration>) -> Self {
         Self {
-            choice: Choice::ByName,
+            chosen_by: ChosenBy::Name,
             method: Method::Marker,
             allows_downtime: false,
             parallel: NonZeroUsize::MAX,
@@ -50,7 +50,7 @@ impl RunOptions {
     }
 
     pub fn is_picked(&self) -> bool {
-        self.choice == Choice::BySource
+        self.chosen_by == ChosenBy::Source
     }
 
     /// Whether only one workload at a time may have pods that are not proven.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::clock::Clock;
-use super::decision::{Decision, proof_for};
+use super::decision::{Decider, Decision, proof_for};
 use super::eviction;
 use super::hazard::Hazard;
 use super::old_pods::{self, Changes, OldPods};
@@ -70,7 +70,7 @@ impl RestartPlan {
         prerequisites: &PodPrerequisites,
         now: Timestamp,
     ) -> Self {
-        options.choice = old_pods.choice();
+        options.chosen_by = old_pods.chosen_by();
         let (mut changes, mut versions) = (Changes::new(), BTreeMap::new());
         if let OldPods::Stale(evidence) = old_pods {
             changes = old_pods::changes(evidence, histories);
@@ -193,17 +193,22 @@ impl Planner<'_> {
         };
         state.status.pods = names_of(&old_pods);
 
-        let mut decision = Decision::propose(history, &old_pods, options, self.prerequisites, now);
+        let mut old_copies = Vec::new();
         if let OldPods::Stale(evidence) = self.old_pods {
             state.trial = old_pods::trial_of(history, &old_pods, evidence, &self.changes);
-            let old_copies = Hazard::of_survey(history, &old_pods, evidence);
-            decision.hazards.extend(old_copies);
-            if old_pods.is_empty() {
-                decision.task = Task::Check;
-            }
+            old_copies = Hazard::of_survey(history, &old_pods, evidence);
         }
-        let Decision { task, hazards } =
-            decision.heed_hazards(history, &old_pods, options, &state.trial);
+        let decider = Decider {
+            history,
+            options,
+            trial: &state.trial,
+            prerequisites: self.prerequisites,
+            now,
+        };
+        let Decision { mut task, hazards } = decider.decide(&old_pods, old_copies);
+        if options.is_picked() && old_pods.is_empty() {
+            task = Task::Check;
+        }
         state.state = match task {
             Task::Follow => {
                 state.goal.proof = proof_for(history);

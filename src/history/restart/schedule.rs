@@ -9,10 +9,14 @@ pub fn failure_in(run: &RunState) -> Option<(&WorkloadState, Ending)> {
         return None;
     }
     run.workloads.iter().find_map(|workload| {
-        let ending = workload.ending().filter(|it| it.is_a_failure())?;
-        let has_stalled = matches!(ending, Ending::Timeout | Ending::ProgressDeadline);
-        let is_harmless = has_stalled && workload.new_pods.clear_the_value;
-        (!is_harmless).then_some((workload, ending))
+        let ending = workload.ending()?;
+        let stops_the_rest = match ending {
+            Ending::Unhealthy | Ending::Aborted => true,
+            Ending::Timeout | Ending::ProgressDeadline => !workload.new_pods.value_is_not_to_blame,
+            Ending::Refused => workload.new_pods.are_unproven,
+            _ => false,
+        };
+        stops_the_rest.then_some((workload, ending))
     })
 }
 

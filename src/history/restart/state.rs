@@ -102,8 +102,10 @@ pub struct SentMarker {
 pub(super) struct NewPods {
     /// One has had a container end or has lost its readiness, and has not settled since.
     pub has_setback: bool,
+    /// One has started with the new value, and none has settled.
+    pub are_unproven: bool,
     /// What holds the workload up says nothing about the value: a pod has never started, or a new one has settled.
-    pub clear_the_value: bool,
+    pub value_is_not_to_blame: bool,
     /// One has been waiting to start for so long that the other workloads go ahead.
     pub are_stuck: bool,
     /// When all will have settled, if the workload waits for nothing else.

@@ -3,11 +3,11 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::assessment::{Move, Sighting};
-use super::decision::{Decision, proof_for};
+use super::decision::{Decider, Decision, proof_for};
 use super::eviction::{EvictionQueue, shortfall};
 use super::hazard::Hazard;
 use super::look::{Action, Answer, Write};
-use super::options::Choice;
+use super::options::ChosenBy;
 use super::prerequisites::PodPrerequisites;
 use super::state::{NewPods, SentMarker, StepState, Task, WorkloadState};
 use crate::history::extra_pods::ExtraPods;
@@ -45,17 +45,13 @@ impl WorkloadState {
                     .take_answer(&Answer::MarkerStored(history.workload.generation), seen.now);
             }
         }
-        let old_pods = match options.choice {
-            Choice::ByName if matches!(self.task, Task::WriteMarker) => history.pods.clone(),
+        let old_pods = match options.chosen_by {
+            ChosenBy::Name if matches!(self.task, Task::WriteMarker) => history.pods.clone(),
             _ => self.goal.old_pods_in(history),
         };
-        let Decision { task, hazards } =
-            Decision::propose(history, &old_pods, options, prerequisites, seen.now).heed_hazards(
-                history,
-                &old_pods,
-                options,
-                &self.trial,
-            );
+        let Decision { task, hazards } = self
+            .decider(seen, prerequisites)
+            .decide(&old_pods, Vec::new());
         if let Task::Refuse(refusal) = task {
             return (StepState::Ended, Some(refusal));
         }
@@ -81,6 +77,20 @@ impl WorkloadState {
             }
         };
         (state, Some(RolloutStatus::default()))
+    }
+
+    fn decider<'a>(
+        &'a self,
+        seen: &'a Sighting,
+        prerequisites: &'a PodPrerequisites,
+    ) -> Decider<'a> {
+        Decider {
+            history: &seen.history,
+            options: &seen.options,
+            trial: &self.trial,
+            prerequisites,
+            now: seen.now,
+        }
     }
 
     fn send_marker(&mut self, seen: &Sighting) -> Action {
@@ -162,16 +172,14 @@ impl WorkloadState {
         let (next, mut why_not_yet) = (queue.next_in(history), shortfall(history, now));
         let health = self.health(seen);
         if let Some(pod) = next {
-            let mut hazards = Hazard::all_of(history, &[pod], options.method, prerequisites, now);
+            let decider = self.decider(seen, prerequisites);
+            let mut hazards = decider.hazards_of_replacing(&[pod]);
             // A taint may go again, and a rollout may get past its deadline.
             for hazard in hazards.extract_if(.., |it| matches!(it, Hazard::BarredNodes(_))) {
                 why_not_yet.get_or_insert(hazard.to_string());
             }
             hazards.retain(|it| why_not_yet.is_none() || !matches!(it, Hazard::OldTemplate(_)));
-            let task = Task::Follow;
-            let decision =
-                Decision { task, hazards }.heed_hazards(history, &[], options, &self.trial);
-            if let Task::Refuse(mut refusal) = decision.task {
+            if let Some(mut refusal) = decider.refusal(&hazards) {
                 refusal.message.insert_str(0, "It has changed. ");
                 // Its end would let the next workload begin.
                 let is_unproven = options.is_picked() && queue.has_begun() && !self.trial.is_proven;

@@ -27,7 +27,9 @@ fn only_a_current_record_clears_a_pod() {
     // With no pause for the monitor, as in a pipeline.
     write_db(&cluster, "default", label("2"));
     cluster.sh(STALE).ok();
-    cluster.sh("rollout-guard restart secret/db").ok();
+    cluster
+        .sh("rollout-guard restart secret/db --settle 0")
+        .ok();
     assert_eq!(web.pods(), pods);
 
     let token =

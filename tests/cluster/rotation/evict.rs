@@ -64,7 +64,7 @@ fn eviction_takes_one_pod_at_a_time_and_goes_on_where_it_stopped() {
 
     cluster.nodes().hold_starts(false);
     cluster
-        .sh(&evict(&db, flag))
+        .sh(&evict(&db, &format!("{flag} --settle 0")))
         .ok()
         .says(&["Evicted db-9, db-8."]);
     assert_eq!((survivors(), uid_of(&cluster, "db-10")), (0, replacement));
@@ -152,7 +152,7 @@ fn eviction_leaves_alone_what_would_not_come_back_whole() {
     let mut expected = stale();
 
     let lines = cluster
-        .sh("rollout-guard restart secret/db --evict -o json")
+        .sh("rollout-guard restart secret/db --evict -o json --settle 0")
         .exits(1)
         .json_lines();
 
@@ -171,7 +171,9 @@ fn eviction_leaves_alone_what_would_not_come_back_whole() {
         .unwrap();
     assert_eq!(stale(), expected);
     let before = single.pods();
-    cluster.sh(&evict(single, "--allow-downtime")).ok();
+    cluster
+        .sh(&evict(single, "--allow-downtime --settle 0"))
+        .ok();
     assert!(single.pods().is_disjoint(&before));
 
     // A taint spares the pod that is to go first, and would bar its replacement.
@@ -221,7 +223,7 @@ fn eviction_keeps_to_budgets_and_to_the_pod_that_it_saw() {
 
     let mut held = running(
         &cluster,
-        &evict(&db, ""),
+        &evict(&db, "--settle 0"),
         "budget quorum needs 3 healthy pods",
     );
     assert_eq!(db.pods(), before);
@@ -236,7 +238,7 @@ fn eviction_keeps_to_budgets_and_to_the_pod_that_it_saw() {
 
     // While the eviction of db-2 is held in admission, another pod takes that name.
     let webhook = stall_evictions(&cluster);
-    let mut racing = cluster.spawn(&evict(&db, ""));
+    let mut racing = cluster.spawn(&evict(&db, "--settle 0"));
     let call = eventually("the eviction", || webhook.accept().ok());
     cluster.sh("kubectl delete pod db-2").ok();
     let namesake = eventually("a namesake", || {

@@ -10,7 +10,7 @@ use crate::harness::{Cluster, KINDS, OPERATOR, Ran, by_workload, during, next_se
 
 /// Runs the command of a result's `Fix:` line.
 fn follow_the_fix(cluster: &Cluster, ran: &Ran) -> Ran {
-    cluster.sh(&ran.after("Fix: "))
+    cluster.sh(&format!("{} --settle 0", ran.after("Fix: ")))
 }
 
 #[test]
@@ -178,7 +178,7 @@ fn an_interrupted_restart_says_what_is_left() {
         .stderr
         .split_once("the same command with ")
         .unwrap();
-    cluster.sh(&format!("{restart} {flag}")).ok();
+    cluster.sh(&format!("{restart} {flag} --settle 0")).ok();
     assert_eq!([workloads[0].pods(), workloads[1].pods()], halfway[..2]);
     assert!(workloads[2].pods().is_disjoint(&before[2]));
 

@@ -144,3 +144,25 @@ fn a_source_that_is_written_during_the_run_fails_it() {
         "run the same command again",
     ]);
 }
+
+#[test]
+#[ignore = "needs a control plane"]
+fn the_next_workload_begins_while_the_rest_of_a_proven_rollout_goes_on() {
+    let cluster = Cluster::start();
+    let [_, b] = stale_deployments(&cluster, ["a", "b"]);
+    cluster.nodes().hold_starts(true);
+    cluster.nodes().hold_stops(true);
+    let mut restart = running(
+        &cluster,
+        "rollout-guard restart secret/db --settle 1s",
+        "Not ready: a-",
+    );
+    assert_eq!(b.marker(), Value::Null);
+
+    cluster.nodes().hold_starts(false);
+    restart.await_progress("default/b: Restarted.");
+
+    assert!(!restart.stderr().contains("passed: "));
+    cluster.nodes().hold_stops(false);
+    restart.finish().ok().says(&["Summary: 2 done."]);
+}

@@ -9,7 +9,7 @@ fn wait(workload: &Workload, flags: &str) -> Ran {
     let target = workload.target();
     workload
         .cluster
-        .sh(&format!("rollout-guard wait {target} {flags}"))
+        .sh(&format!("rollout-guard wait {target} {flags} --settle 0"))
 }
 
 fn set_image(workload: &Workload, image: &str) {

@@ -17,7 +17,7 @@ fn helms_legacy_wait_passes_where_this_one_fails() {
     );
     cluster.sh(&helm).ok();
     cluster
-        .sh("helm get manifest web | rollout-guard wait -f -")
+        .sh("helm get manifest web | rollout-guard wait -f - --settle 0")
         .ok()
         .says(&["done: Deployment default/web"]);
 
@@ -91,7 +91,7 @@ fn the_drill_restarts_and_checks_every_pod() {
     assert_eq!(workloads[0].marker(), Value::Null);
     assert_eq!(
         cluster
-            .sh("rollout-guard wait --restart -l tier=web -o json")
+            .sh("rollout-guard wait --restart -l tier=web -o json --settle 0")
             .ok()
             .json_lines()
             .len(),
@@ -207,7 +207,10 @@ fn a_rollout_that_cannot_finish_gets_an_answer() {
         let workload = cluster.workload("default", kind, name);
         workload.create().settle();
         workload.patch(json!({ "spec": spec })).ok();
-        let wait = format!("rollout-guard wait {} --timeout 1h", workload.target());
+        let wait = format!(
+            "rollout-guard wait {} --timeout 1h --settle 0",
+            workload.target()
+        );
         cluster.sh(&wait).ok();
         workload.kubectl("set image", "app=app:2").ok();
         cluster.sh(&wait).exits(code).says(&[says]);
@@ -216,7 +219,7 @@ fn a_rollout_that_cannot_finish_gets_an_answer() {
         .sh("rollout-guard wait deploy/paused --restart")
         .fails_with(&["is paused"]);
     cluster
-        .sh("kubectl delete pods -l app=by-hand --wait=false && rollout-guard wait sts by-hand")
+        .sh("kubectl delete pods -l app=by-hand --wait=false && rollout-guard wait sts by-hand --settle 0")
         .ok();
     cluster
         .sh("rollout-guard wait deploy/zero --timeout 0")
@@ -242,7 +245,7 @@ fn many_workloads_share_their_watches() {
             .workload("default", "Deployment", &format!("web-{number}"))
             .create_with(json!({"spec": {"replicas": 1}}));
     }
-    let mut wait = cluster.spawn("rollout-guard wait deploy -l app -A -o json");
+    let mut wait = cluster.spawn("rollout-guard wait deploy -l app -A -o json --settle 0");
     until("progress", || wait.stderr().contains("web-9"));
     cluster.nodes().hold_starts(false);
     assert_eq!(wait.finish().ok().json_lines().len(), 12);

@@ -36,7 +36,10 @@ fn the_drill_fails_on_a_violation_and_an_event_shows_a_pruned_restart() {
         ["violation", OPERATOR]
     );
     // The violations from before the wait do not count.
-    let strict_drill = format!("rollout-guard wait --restart --strict {}", web.target());
+    let strict_drill = format!(
+        "rollout-guard wait --restart --strict {} --settle 0",
+        web.target()
+    );
     cluster.sh(&strict_drill).ok();
 
     let rights = "deployments,replicasets,pods";
@@ -64,7 +67,7 @@ fn the_drill_fails_on_a_violation_and_an_event_shows_a_pruned_restart() {
     pruned.event("Recorded");
     let revisions = "/apis/apps/v1/namespaces/audit/replicasets?labelSelector=app%3Dpruned";
     until("the pruning", || cluster.api.list(revisions).len() == 1);
-    let wait = format!("rollout-guard wait {} -o json", pruned.target());
+    let wait = format!("rollout-guard wait {} -o json --settle 0", pruned.target());
     let outcome = cluster.sh(&wait).exits(1).json_lines().remove(0);
     assert_eq!(
         [&outcome["result"], &outcome["offender"]["manager"]],

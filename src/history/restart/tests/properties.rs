@@ -73,9 +73,17 @@ impl World {
         let method = random.choice([Method::Marker, Method::Marker, Method::Eviction]);
         let mut options = named(method.unwrap()).options;
         options.allows_downtime = random.u8(..4) == 0;
-        let workloads = (0..random.usize(2..6)).map(|it| random_workload(&mut random, it));
+        let workloads =
+            Vec::from_iter((0..random.usize(2..6)).map(|it| random_workload(&mut random, it)));
+        let mut world = Self::at_rest(workloads, options, random);
+        let is_bad = world.random.bool();
+        world.write_the_secret(is_bad);
+        world
+    }
+
+    fn at_rest(workloads: Vec<ModelWorkload>, options: RunOptions, random: Rng) -> Self {
         let mut world = Self {
-            workloads: workloads.collect(),
+            workloads,
             random,
             now: 0,
             writes: Vec::new(),
@@ -89,8 +97,6 @@ impl World {
         while world.now < FIRST_WRITE {
             world.advance();
         }
-        let is_bad = world.random.bool();
-        world.write_the_secret(is_bad);
         world
     }
 
@@ -372,4 +378,29 @@ fn a_bad_value_harms_one_workload_and_none_is_restarted_twice_or_left_down() {
         halted > 20 && finished > 20,
         "{halted} halted, {finished} finished"
     );
+}
+
+#[test]
+fn the_default_timeout_starts_again_and_a_pod_that_never_starts_skips_nobody() {
+    let mut random = Rng::with_seed(0);
+    let mut workloads = Vec::from_iter((0..12).map(|it| random_workload(&mut random, it)));
+    for workload in &mut workloads {
+        (workload.strategy, workload.stored.desired) = (Strategy::Surge, 1);
+        workload.program.seconds_to_start = 60;
+    }
+    let mut world = World::at_rest(workloads, named(Method::Marker).options, random);
+    world.workloads[0].program.seconds_to_start = LONGEST_RUN;
+    world.write_the_secret(false);
+
+    while !world.run.as_ref().is_some_and(RunState::is_over) {
+        world.advance();
+        world.pass();
+    }
+
+    let endings = Vec::from_iter(world.workloads.iter().flat_map(|it| world.ending_of(it)));
+    assert_eq!(
+        endings,
+        [&[Ending::Timeout][..], &[Ending::Done; 11]].concat()
+    );
+    assert!(world.now > FIRST_WRITE + 300 + 11 * 70);
 }

@@ -101,7 +101,7 @@ fn a_rollout_that_was_under_way_has_to_prove_itself_first() {
 
 #[test]
 fn a_failure_stops_the_rest_unless_it_says_nothing_of_the_value() {
-    for (ending, clear_the_value, stops) in [
+    for (ending, value_is_not_to_blame, stops) in [
         (Ending::Unhealthy, false, true),
         (Ending::Aborted, true, true),
         (Ending::Timeout, false, true),
@@ -115,10 +115,18 @@ fn a_failure_stops_the_rest_unless_it_says_nothing_of_the_value() {
     ] {
         let mut run = readers(2, [Ended, Queued, Queued, Queued]);
         run.workloads[0].status.ending = Some(ending);
-        run.workloads[0].new_pods.clear_the_value = clear_the_value;
+        run.workloads[0].new_pods.value_is_not_to_blame = value_is_not_to_blame;
         assert_eq!(failure_in(&run).is_some(), stops, "{ending:?}");
         assert_eq!(may_begin(&run).len(), usize::from(!stops), "{ending:?}");
         run.options.keeps_going = true;
         assert_eq!(may_begin(&run), [1, 2]);
     }
+}
+
+#[test]
+fn a_refused_workload_whose_new_pod_is_not_ready_stops_the_rest() {
+    let mut run = readers(1, [Ended, Queued, Queued, Queued]);
+    run.workloads[0].status.ending = Some(Ending::Refused);
+    run.workloads[0].new_pods.are_unproven = true;
+    assert_eq!(may_begin(&run), NONE);
 }

@@ -79,7 +79,7 @@ impl Request {
 pub fn picked(method: Method) -> Request {
     let mut request = named(method);
     request.evidence = Some(Evidence::new(vec![db()], at(CHANGED).parse().ok(), now()));
-    request.options.choice = OldPods::Stale(&Evidence::default()).choice();
+    request.options.chosen_by = OldPods::Stale(&Evidence::default()).chosen_by();
     request
 }
 
