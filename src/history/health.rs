@@ -31,6 +31,8 @@ pub struct HealthLog {
 struct PodLog {
     /// How often each container had ended before the change.
     earlier_ends: BTreeMap<String, u32>,
+    /// The same when we first saw the pod.
+    first_seen_ends: BTreeMap<String, u32>,
     /// The latest `ready_since` of the pod, and when we first saw that.
     ready: Option<(Option<Timestamp>, Timestamp)>,
     has_lost_readiness: bool,
@@ -56,6 +58,8 @@ pub struct Crash<'a> {
     pub pod: &'a Pod,
     container: &'a EndedContainer,
     ends: u32,
+    /// It has ended while we watched. The kubelet may start it again so soon that it is never seen down.
+    was_witnessed: bool,
 }
 
 impl HealthLog {
@@ -77,6 +81,11 @@ impl HealthLog {
             Some(log) => log.clone(),
             None => PodLog {
                 earlier_ends: self.earlier_ends(pod),
+                first_seen_ends: pod
+                    .ended_containers
+                    .iter()
+                    .map(|it| (it.name.clone(), it.ends))
+                    .collect(),
                 ..PodLog::default()
             },
         };
@@ -171,6 +180,8 @@ impl PodLog {
                     pod,
                     container,
                     ends: container.ends - earlier,
+                    was_witnessed: Some(&container.ends)
+                        > self.first_seen_ends.get(&container.name),
                 });
             }
         }
@@ -215,12 +226,12 @@ impl Health<'_> {
 }
 
 impl Crash<'_> {
-    /// A container that is up again gets its chance to settle.
+    /// A container that was up again when we first saw it gets its chance to settle.
     fn is_fatal(&self, now: Timestamp) -> bool {
         let last_end = self.container.last_run.and_then(|run| run.finished_at);
         let has_recovered = last_end.is_some_and(|end| now.duration_since(end) > RECOVERED_AFTER);
         let is_failing = self.container.is_down || (!self.pod.is_ready() && !has_recovered);
-        self.ends >= FATAL_ENDS && is_failing
+        self.ends >= FATAL_ENDS && (is_failing || self.was_witnessed)
     }
 
     pub fn describe(&self) -> String {

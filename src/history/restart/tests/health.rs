@@ -180,6 +180,16 @@ fn the_third_end_is_unhealthy_and_names_the_pod_its_exit_code_and_its_logs() {
 }
 
 #[test]
+fn the_third_end_counts_even_if_the_container_is_never_seen_down() {
+    let mut watching = Watcher::new(Rolling, 60);
+    let endings = [0, 1, 2, 3].map(|ends| {
+        let start = 12 * i64::from(ends);
+        watching.ending(&web(running_since(start, ends)), start)
+    });
+    assert_eq!(endings, [None, None, None, Some(Ending::Unhealthy)]);
+}
+
+#[test]
 fn a_back_off_and_a_failing_init_container_count_too() {
     let run = json!({"terminated": {"startedAt": at(AFTER), "exitCode": 1}});
     let waiting =
