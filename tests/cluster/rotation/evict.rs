@@ -64,7 +64,7 @@ fn eviction_takes_one_pod_at_a_time_and_goes_on_where_it_stopped() {
 
     cluster.nodes().hold_starts(false);
     cluster
-        .sh(&evict(&db, &format!("{flag} --settle 0")))
+        .sh(&evict(&db, &format!("--settle 0 {flag}")))
         .ok()
         .says(&["Evicted db-9, db-8."]);
     assert_eq!((survivors(), uid_of(&cluster, "db-10")), (0, replacement));

@@ -178,7 +178,7 @@ fn an_interrupted_restart_says_what_is_left() {
         .stderr
         .split_once("the same command with ")
         .unwrap();
-    cluster.sh(&format!("{restart} {flag} --settle 0")).ok();
+    cluster.sh(&format!("{restart} --settle 0 {flag}")).ok();
     assert_eq!([workloads[0].pods(), workloads[1].pods()], halfway[..2]);
     assert!(workloads[2].pods().is_disjoint(&before[2]));
 
