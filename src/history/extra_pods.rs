@@ -46,8 +46,10 @@ impl<'a> ExtraPods<'a> {
         let (new, old): (Vec<&Pod>, Vec<&Pod>) = history
             .active_pods()
             .partition(|pod| history.is_current(pod));
-        let is_one_going = history.pods.iter().any(|pod| pod.is_terminating);
-        if !history.is_observed() || is_one_going || !old.iter().any(|pod| pod.is_ready()) {
+        if !history.is_observed()
+            || history.has_a_terminating_pod()
+            || !old.iter().any(|pod| pod.is_ready())
+        {
             return None;
         }
         // Such a release keeps old and new pods side by side on purpose.

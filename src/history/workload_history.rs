@@ -194,6 +194,10 @@ impl<'a> WorkloadHistory<'a> {
         self.workload.has_had_many_collisions() && newest_is_edited && !is_at_rest
     }
 
+    pub fn has_a_terminating_pod(&self) -> bool {
+        self.pods.iter().any(|pod| pod.is_terminating)
+    }
+
     /// The pods that are not terminating.
     pub fn active_pods(&self) -> impl Iterator<Item = &'a Pod> {
         self.pods.iter().copied().filter(|pod| !pod.is_terminating)

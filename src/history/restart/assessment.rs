@@ -77,9 +77,9 @@ impl WorkloadState {
         let is_proven = self.trial.is_proven
             || (seen.options.is_picked() && health.settled.iter().any(proves_it));
 
-        let is_one_going = history.pods.iter().any(|pod| pod.is_terminating);
         let is_idle = !health.may_be_failing() && self.state != StepState::Writing;
-        let cannot_start_a_pod = is_idle && !is_one_going && history.pod_pending_since().is_some();
+        let cannot_start_a_pod =
+            is_idle && !history.has_a_terminating_pod() && history.pod_pending_since().is_some();
         let extra = ExtraPods::waiting_in(history, now);
         let patience = clock.patience(extra.is_some_and(|it| it.is_certain()));
         let has_waited = history.is_observed() && history.last_creation() <= Some(now - patience);
@@ -104,10 +104,9 @@ impl WorkloadState {
     }
 
     fn next_move(&self, seen: &Sighting, health: &Health, new_pods: &NewPods) -> Move {
-        let has_begun = !matches!(self.state, StepState::Checking | StepState::Queued);
         let is_only_checked = matches!(self.task, Task::Check | Task::Refuse(_));
         // The pods of a named workload may be failing, which is a good reason to restart it.
-        if !has_begun && self.trial.held.is_empty() {
+        if !self.has_begun() && self.trial.held.is_empty() {
             return self.after_its_check(StepState::Ended);
         }
         if let Some(crash) = &health.crash {
@@ -130,7 +129,7 @@ impl WorkloadState {
             StepState::Writing | StepState::Evicting => (self.state, None),
             StepState::Passed if !health.has_setback => (self.state, None),
             StepState::Queued if self.trial.is_proven && !health.has_setback => (self.state, None),
-            _ if has_begun && !is_only_checked => self.follow(seen, health),
+            _ if self.has_begun() && !is_only_checked => self.follow(seen, health),
             _ if health.may_be_failing() => {
                 let status = unsettled("Some of its pods have the new value.", health);
                 (StepState::Checking, Some(status))

@@ -1,6 +1,7 @@
 //! Which pod of a workload is evicted next, and when. These questions are asked anew before each eviction.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -90,7 +91,8 @@ impl EvictionQueue {
 
     /// Strikes off the pods that have gone, whoever removed them.
     pub(super) fn update(&mut self, history: &WorkloadHistory, now: Timestamp) {
-        let stays = |pod: &QueuedPod| pod.find_in(history).is_some();
+        let staying = HashSet::<_>::from_iter(history.active_pods().map(|pod| &pod.id));
+        let stays = |pod: &QueuedPod| staying.contains(&pod.id);
         if self.is_unanswered && self.left.first().is_some_and(|pod| !stays(pod)) {
             self.note_next_evicted();
         }

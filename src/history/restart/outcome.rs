@@ -46,9 +46,8 @@ impl WorkloadState {
         let (Some(ending), false) = (status.ending, matches!(self.task, Task::Wait)) else {
             return;
         };
-        let has_begun = !matches!(self.state, StepState::Checking | StepState::Queued);
         match (&self.task, &self.marker) {
-            (Task::Evict(queue), _) if has_begun => {
+            (Task::Evict(queue), _) if self.has_begun() => {
                 status.message = match ending {
                     Ending::Done => format!("{queue} {}", status.message),
                     _ => format!("{} {queue}", status.message.trim_end()),

@@ -230,7 +230,6 @@ fn order_of(state: &WorkloadState, history: &WorkloadHistory, now: Timestamp) ->
     const RECENTLY: SignedDuration = SignedDuration::from_mins(5);
     let plan = &history.workload.plan;
     let lacks_a_pod = (history.active_pods().count() as i64) < plan.desired;
-    let is_one_going = history.pods.iter().any(|pod| pod.is_terminating);
     let is_down = |pod: &Pod| pod.ended_containers.iter().any(|it| it.is_down);
     let is_stuck =
         history.workload.counts.has_old_pods() && history.active_pods().any(|pod| !pod.is_ready());
@@ -243,7 +242,7 @@ fn order_of(state: &WorkloadState, history: &WorkloadHistory, now: Timestamp) ->
     if history.active_pods().any(has_started_since) || !state.goal.new_pods(history).is_empty() {
         Order::HasNewerPods
     } else if is_rolling
-        || (lacks_a_pod && is_one_going)
+        || (lacks_a_pod && history.has_a_terminating_pod())
         || history.pod_pending_since() > Some(now - RECENTLY)
     {
         Order::StartsAPod

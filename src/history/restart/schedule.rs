@@ -40,7 +40,7 @@ pub fn may_begin(run: &RunState) -> Vec<usize> {
         all.iter()
             .filter(|it| it.trial.is_proven && !it.is_under_way()),
     );
-    let is_on_trial = |it: &WorkloadState| is_moving(it) && needs_a_trial(it, &proven);
+    let is_on_trial = |it: &WorkloadState| it.is_moving() && needs_a_trial(it, &proven);
     let mut has_a_trial_begun = all.iter().any(is_on_trial);
     let mut next = Vec::new();
     for index in queued {
@@ -64,16 +64,12 @@ pub fn needs_a_trial(workload: &WorkloadState, others: &[&WorkloadState]) -> boo
     })
 }
 
-fn is_moving(workload: &WorkloadState) -> bool {
-    workload.is_under_way() && !workload.new_pods.are_stuck
-}
-
 fn takes_a_slot(workload: &WorkloadState) -> bool {
-    is_moving(workload) && !matches!(workload.state, StepState::Checking | StepState::Settling)
+    workload.is_moving() && !matches!(workload.state, StepState::Checking | StepState::Settling)
 }
 
 fn blocks_next_start(workload: &WorkloadState, run: &RunState) -> bool {
-    if !is_moving(workload) {
+    if !workload.is_moving() {
         return false;
     }
     // Somebody else has begun its rollout, so no trial came before it.

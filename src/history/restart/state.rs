@@ -191,6 +191,15 @@ impl WorkloadState {
         }
     }
 
+    pub(super) fn has_begun(&self) -> bool {
+        !matches!(self.state, StepState::Checking | StepState::Queued)
+    }
+
+    /// It is under way, and the run still waits for it.
+    pub(super) fn is_moving(&self) -> bool {
+        self.is_under_way() && !self.new_pods.are_stuck
+    }
+
     pub(super) fn is_under_way(&self) -> bool {
         !matches!(
             self.state,

@@ -127,7 +127,7 @@ impl<'a> Pass<'a> {
     fn advance_the_clock(&mut self) {
         let time = self.run.clock.advance(self.now);
         let mut moving = Vec::from_iter(&mut self.run.workloads);
-        moving.retain(|it| it.is_under_way() && !it.new_pods.are_stuck);
+        moving.retain(|it| it.is_moving());
         if !moving.is_empty() && moving.iter().all(|it| it.only_has_to_settle()) {
             self.run.clock.deadline += time;
             for workload in moving {
