@@ -10,6 +10,7 @@ mod input;
 mod monitor;
 mod policy;
 mod report;
+mod restarter;
 mod server;
 mod tls;
 #[cfg(feature = "workbench")]

@@ -53,7 +53,7 @@ containerResources:
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
-# For the webhook's pods. The monitor and the CronJobs get only its nodeAffinity.
+# For the webhook's pods. The monitor, the restarter and the CronJobs get only its nodeAffinity.
 affinity: {}
 # When empty, the replicas prefer different nodes. A constraint with no labelSelector gets that of the replicas.
 topologySpreadConstraints: []
@@ -132,6 +132,25 @@ monitor:
   recordSources: false
   # When set, it watches only these, with Roles in place of a ClusterRole.
   namespaces: []
+  containerResources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 512Mi}
+
+# Runs `rollout-guard restarter`, which replaces the stale pods of workloads with the annotation rollout-guard.dev/restart-on.
+# It covers the monitor's namespaces. Its account may set a workload's restart marker, and cannot read a Secret.
+restarter:
+  # It needs monitor.enabled and monitor.recordSources.
+  enabled: false
+  # auto, manual or disabled. A namespace's label rollout-guard.dev/restarter overrides it.
+  mode: auto
+  # A source must have kept its value for this long.
+  quietPeriod: 30s
+  # How many namespaces may have a restart under way at once.
+  parallel: 5
+  # Whether its account may evict pods, for workloads with rollout-guard.dev/restart-allow: evict.
+  mayEvict: false
+  # Whether Reloader's annotations opt a workload in too.
+  reloaderAnnotations: false
   containerResources:
     requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 512Mi}

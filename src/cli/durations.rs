@@ -20,7 +20,7 @@ pub struct Durations {
 }
 
 /// A value parser for clap.
-fn duration(text: &str) -> Result<SignedDuration, &'static str> {
+pub fn duration(text: &str) -> Result<SignedDuration, &'static str> {
     const EXPECTED: &str = "expected a duration with its unit, such as 90s or 5m";
     if text == "0" {
         return Ok(SignedDuration::ZERO);

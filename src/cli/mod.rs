@@ -12,11 +12,13 @@ mod monitor;
 mod output;
 mod proof;
 mod restart;
+mod restarter;
 mod scan;
 mod selection;
 mod serve;
 mod settings;
 mod stale;
+mod standing;
 mod wait;
 
 use std::ffi::OsString;
@@ -42,6 +44,7 @@ struct Cli {
 enum Command {
     Serve(serve::ServeArgs),
     Monitor(monitor::MonitorArgs),
+    Restarter(restarter::RestarterArgs),
     Scan(scan::ScanArgs),
     Wait(wait::WaitArgs),
     Stale(stale::StaleArgs),
@@ -75,6 +78,7 @@ pub fn run() -> ExitCode {
     match cli.command {
         Command::Serve(serve) => serve.run(),
         Command::Monitor(monitor) => monitor.run(),
+        Command::Restarter(restarter) => restarter.run(),
         Command::Scan(scan) => scan.run(),
         Command::Wait(wait) => wait.run(),
         Command::Stale(stale) => stale.run(),

@@ -17,7 +17,7 @@ use super::settings::ConfigFile;
 use crate::engine::follow::FollowOptions;
 use crate::engine::restart::{Exclusion, Restart, RestartScope};
 use crate::engine::{Report, Since};
-use crate::history::restart::{Method, RunOptions};
+use crate::history::restart::{Means, Method, RunOptions};
 use crate::workload::markers::RESTART_MANAGER;
 use crate::workload::sources::{Source, SourceKind};
 
@@ -151,12 +151,14 @@ impl RestartArgs {
 
     fn options(&self, has_a_source: bool) -> RunOptions {
         RunOptions {
-            method: if self.evict {
-                Method::Eviction
-            } else {
-                Method::Marker
+            means: Means {
+                method: if self.evict {
+                    Method::Eviction
+                } else {
+                    Method::Marker
+                },
+                allows_downtime: self.allow_downtime,
             },
-            allows_downtime: self.allow_downtime,
             parallel: match self.parallel {
                 Some(parallel) => parallel,
                 None if has_a_source => NonZeroUsize::MIN,

@@ -14,9 +14,9 @@ use crate::workload::WorkloadRef;
 
 #[derive(Clone)]
 pub struct LeaseClaim {
+    pub namespace: String,
     pub name: String,
-    /// The Lease lives in its namespace, and is collected with it.
-    pub owner: WorkloadRef,
+    pub owner: Option<WorkloadRef>,
     pub holder: String,
     pub duration: Duration,
 }
@@ -28,16 +28,16 @@ impl LeaseClaim {
     }
 
     fn metadata(&self) -> ObjectMeta {
-        let owner = self.owner.clone();
+        let reference = |owner: WorkloadRef| OwnerReference {
+            api_version: owner.api_version,
+            kind: owner.kind,
+            name: owner.name,
+            uid: owner.uid,
+            ..OwnerReference::default()
+        };
         ObjectMeta {
             name: Some(self.name.clone()),
-            owner_references: Some(vec![OwnerReference {
-                api_version: owner.api_version,
-                kind: owner.kind,
-                name: owner.name,
-                uid: owner.uid,
-                ..OwnerReference::default()
-            }]),
+            owner_references: self.owner.clone().map(|it| vec![reference(it)]),
             ..ObjectMeta::default()
         }
     }
@@ -45,7 +45,7 @@ impl LeaseClaim {
 
 impl Cluster {
     fn leases_beside(&self, claim: &LeaseClaim) -> Result<Api<Lease>, Error> {
-        let namespace = checked(&claim.owner.namespace)?;
+        let namespace = checked(&claim.namespace)?;
         Ok(Api::namespaced(self.client.clone(), namespace))
     }
 
@@ -179,10 +179,8 @@ mod tests {
     fn claim_of(holder: &str) -> LeaseClaim {
         LeaseClaim {
             name: "web".to_owned(),
-            owner: WorkloadRef {
-                namespace: "shop".to_owned(),
-                ..WorkloadRef::default()
-            },
+            namespace: "shop".to_owned(),
+            owner: None,
             holder: holder.to_owned(),
             duration: Duration::from_secs(60),
         }

@@ -15,16 +15,16 @@ pub(super) fn post_params() -> PostParams {
 }
 
 impl Cluster {
+    /// It returns the stored object.
     pub async fn create(
         &self,
         kind: ApiKind,
         namespace: &str,
         object: &Value,
-    ) -> Result<(), Error> {
+    ) -> Result<String, Error> {
         let body = object.to_string().into_bytes();
         self.text(request(kind, Some(namespace))?.create(&post_params(), body))
-            .await?;
-        Ok(())
+            .await
     }
 
     /// It is refused if the object has changed since the `resourceVersion` that it holds.
@@ -40,6 +40,20 @@ impl Cluster {
         self.text(collection.replace(checked(name)?, &post_params(), body))
             .await?;
         Ok(())
+    }
+
+    /// The same for its status. It returns the stored object.
+    pub async fn replace_status(
+        &self,
+        kind: ApiKind,
+        namespace: &str,
+        name: &str,
+        object: &Value,
+    ) -> Result<String, Error> {
+        let body = object.to_string().into_bytes();
+        let collection = request(kind, Some(namespace))?;
+        self.text(collection.replace_subresource("status", checked(name)?, &post_params(), body))
+            .await
     }
 
     /// An object that is already gone is no error.

@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::event::{Event, MONITOR_CONTROLLER};
+use super::event::Event;
 use crate::cluster::events::EventApi;
 use crate::cluster::{Cluster, Query};
 use crate::history::{Diagnostics, Warning};
-use crate::policy::EVENT_CONTROLLER;
 use crate::workload::api_kind::NODE;
 use crate::workload::text::shorten;
 use crate::workload::{Json, Object};
@@ -81,8 +80,7 @@ pub fn is_ready(node: &Object) -> bool {
 /// With the uid of the object that it is about. The guard's own Events are no cause of a stall.
 pub fn warning_in(json: &str) -> Option<(String, Warning)> {
     let event = Event::read(json)?;
-    let is_ours =
-        [EVENT_CONTROLLER, MONITOR_CONTROLLER].contains(&event.reporting_component.as_str());
+    let is_ours = event.reporting_component.starts_with("rollout-guard.dev/");
     if !event.is_a_warning()? || is_ours {
         return None;
     }

@@ -3,9 +3,6 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-/// The `reportingController` of the monitor's Events.
-pub const MONITOR_CONTROLLER: &str = "rollout-guard.dev/monitor";
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Event {

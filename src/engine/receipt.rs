@@ -1,4 +1,6 @@
-//! What `stale` or `restart` has checked, for an auditor. This is a stored format: fields may be added, never changed.
+//! What `stale`, `restart` or the restarter has checked, for an auditor.
+//!
+//! This is a stored format: fields may be added, never changed.
 
 use std::collections::BTreeSet;
 
@@ -47,6 +49,15 @@ impl Receipt {
             remarks: Vec::new(),
             exit_code: 2,
             clock: None,
+        }
+    }
+
+    pub fn of_the_restarter(cluster: &Cluster, user: Option<String>) -> Self {
+        Self {
+            cluster: Some(cluster.url().to_owned()),
+            clock: Some(cluster.clone()),
+            user,
+            ..Self::new("rollout-guard restarter".to_owned())
         }
     }
 

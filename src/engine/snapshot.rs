@@ -10,7 +10,7 @@ use crate::workload::api_kind::REPLICA_SET;
 use crate::workload::markers::Markers;
 use crate::workload::{ApiKind, Object, Pod, Summary, Unreadable, Workload, kinds};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Snapshot {
     /// By id, so that an object that came twice counts once, as it came last.
     summaries: IndexMap<String, Arc<Summary>, foldhash::fast::RandomState>,
@@ -98,8 +98,13 @@ impl Snapshot {
         }
     }
 
-    pub fn summaries(&self) -> impl Iterator<Item = &Summary> {
-        self.summaries.values().map(Arc::as_ref)
+    pub fn summaries(&self) -> impl Iterator<Item = &Summary> + Clone {
+        self.shared_summaries().map(Arc::as_ref)
+    }
+
+    /// The same, for another snapshot to hold.
+    pub fn shared_summaries(&self) -> impl Iterator<Item = &Arc<Summary>> + Clone {
+        self.summaries.values()
     }
 
     pub fn workloads(&self) -> impl Iterator<Item = &Workload> {

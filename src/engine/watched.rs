@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use crate::apply::risk_to_markers;
 use crate::cluster::Query;
 use crate::cluster::events::CORE_API;
@@ -9,8 +11,10 @@ use crate::engine::diagnostics;
 use crate::engine::findings::{self, FindingEvent, RecordedFinding};
 use crate::engine::snapshot::summarize_in_detail;
 use crate::history::Warning;
-use crate::workload::api_kind::NODE;
+use crate::history::rotation::{ROTATION, Rotation};
+use crate::workload::api_kind::{NAMESPACE, NODE};
 use crate::workload::markers::{MarkerRisk, Markers};
+use crate::workload::opt_in::NamespaceOptIn;
 use crate::workload::sources::{
     FingerprintKey, SOURCE_RECORD, Source, SourceKind, SourceRecord, SourceVersion,
 };
@@ -25,7 +29,12 @@ pub enum ObjectReader {
     Warnings,
     Nodes,
     Sources(SourceKind, Arc<FingerprintKey>),
-    Records(Arc<FingerprintKey>),
+    /// With no key, their seals are not checked.
+    Records(Option<Arc<FingerprintKey>>),
+    Namespaces,
+    Rotations,
+    /// Of a Rotation, only what it asks of the monitor.
+    LookRequests,
 }
 
 #[derive(Clone)]
@@ -41,6 +50,10 @@ pub enum WatchedObject {
     },
     Source(Arc<SourceVersion>),
     Record(Box<StoredRecord>),
+    Namespace(Arc<NamespaceOptIn>),
+    Rotation(Arc<Rotation>),
+    /// The restarter wants the source looked at, at this time or later.
+    LookRequest(Box<Source>, Timestamp),
     /// The gap, in words.
     Unreadable(String),
     OfNoInterest,
@@ -65,6 +78,12 @@ pub enum Seal {
 }
 
 impl ObjectReader {
+    /// For workloads, revisions and pods.
+    pub fn of_summaries(markers: &Arc<Markers>) -> Vec<Self> {
+        let reader = |kind| Self::Summaries(kind, markers.clone());
+        Summary::kinds().map(reader).collect()
+    }
+
     /// With no namespace, for all of them.
     pub fn query(&self, namespace: Option<&str>) -> Query {
         match self {
@@ -74,6 +93,11 @@ impl ObjectReader {
             Self::Nodes => Query::all(NODE, None),
             Self::Sources(kind, _) => Query::all(kind.api(), namespace),
             Self::Records(_) => Query::all(SOURCE_RECORD, namespace),
+            Self::Namespaces => {
+                let by_name = namespace.map(|name| format!("metadata.name={name}"));
+                Query::all(NAMESPACE, None).with_fields(by_name.unwrap_or_default())
+            }
+            Self::Rotations | Self::LookRequests => Query::all(ROTATION, namespace),
         }
     }
 
@@ -124,17 +148,41 @@ impl ObjectReader {
                     )),
                 }
             }
-            Self::Records(key) => WatchedObject::Record(read_record(&object, key).into()),
+            Self::Records(key) => {
+                WatchedObject::Record(read_record(&object, key.as_deref()).into())
+            }
+            Self::Namespaces => WatchedObject::Namespace(NamespaceOptIn::of(&object).into()),
+            Self::Rotations => match serde_json::from_str::<Rotation>(json) {
+                Ok(mut rotation) => {
+                    rotation.shrink_if_closed();
+                    WatchedObject::Rotation(rotation.into())
+                }
+                Err(cause) => {
+                    let (namespace, name) = (object.namespace(), object.name());
+                    WatchedObject::Unreadable(format!(
+                        "cannot read Rotation {namespace}/{name}: {cause}"
+                    ))
+                }
+            },
+            Self::LookRequests => read_look_request(json).unwrap_or(WatchedObject::OfNoInterest),
         }
     }
 }
 
-fn read_record(object: &Object, key: &FingerprintKey) -> StoredRecord {
+fn read_look_request(json: &str) -> Option<WatchedObject> {
+    let Rotation { spec, status, .. } = serde_json::from_str(json).ok()?;
+    Some(WatchedObject::LookRequest(
+        spec.source.into(),
+        status.look_after?,
+    ))
+}
+
+fn read_record(object: &Object, key: Option<&FingerprintKey>) -> StoredRecord {
     let content = SourceRecord::read(object);
-    let seal = match (SourceRecord::seal_on(object), &content) {
-        (None, _) => Seal::Missing,
-        (Some(seal), Some(content)) if seal == key.seal(content) => Seal::Intact,
-        (Some(_), _) => Seal::Broken,
+    let seal = match (SourceRecord::seal_on(object), key, &content) {
+        (None, ..) | (_, None, _) => Seal::Missing,
+        (Some(seal), Some(key), Some(content)) if seal == key.seal(content) => Seal::Intact,
+        _ => Seal::Broken,
     };
     StoredRecord {
         name: object.name().to_owned(),

@@ -15,6 +15,7 @@ mod pods_in_the_way;
 mod recorded_loss;
 pub mod restart;
 mod rollout_status;
+pub mod rotation;
 pub mod stale;
 mod workload_history;
 

@@ -1,17 +1,16 @@
 //! What the monitor knows now. Its parts post their problems and gaps here, and the metrics and Events show them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::metrics;
 use super::problem::{Problem, Topic};
-use crate::workload::text::printable;
+use crate::report::{Gaps, ProcessStatus};
 
 /// Past this many, a problem has no series and no Event, and counts as a gap.
 pub const MAX_PROBLEMS: usize = 10_000;
-/// Of the gaps that appear together.
-const MAX_GAPS_LOGGED: usize = 20;
 
 /// The part that has posted something. Its next post replaces that.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,18 +26,20 @@ pub enum Part {
 }
 
 #[derive(Default)]
-pub struct Board(Mutex<Posts>);
+pub struct Board {
+    posts: Mutex<Posts>,
+    gaps: Gaps<Part>,
+}
 
 #[derive(Default)]
 struct Posts {
     problems: BTreeMap<Part, Vec<Arc<Problem>>>,
-    gaps: BTreeMap<Part, BTreeSet<String>>,
     has_started: bool,
 }
 
 impl Board {
     pub fn post_problems(&self, part: Part, problems: Vec<Problem>) {
-        let mut posts = self.0.lock();
+        let mut posts = self.posts.lock();
         if problems.is_empty() {
             posts.problems.remove(&part);
         } else {
@@ -47,44 +48,41 @@ impl Board {
         }
     }
 
-    /// Logs those that are new.
     pub fn post_gaps(&self, part: Part, gaps: impl IntoIterator<Item = String>) {
-        let gaps = BTreeSet::from_iter(gaps);
-        let mut posts = self.0.lock();
-        let known = posts.gaps.remove(&part).unwrap_or_default();
-        for gap in gaps.difference(&known).take(MAX_GAPS_LOGGED) {
-            tracing::warn!("gap: {}", printable(gap));
-        }
-        if !gaps.is_empty() {
-            posts.gaps.insert(part, gaps);
-        }
+        self.gaps.post(part, gaps);
     }
 
     /// Every watch has listed its objects or failed, and what could be judged has been.
     pub fn note_started(&self) {
-        let mut posts = self.0.lock();
+        let mut posts = self.posts.lock();
         if !posts.has_started {
             tracing::info!("started");
         }
         posts.has_started = true;
     }
 
-    pub fn has_started(&self) -> bool {
-        self.0.lock().has_started
-    }
-
     pub fn problems(&self) -> Vec<Arc<Problem>> {
-        let posts = self.0.lock();
+        let posts = self.posts.lock();
         let mut all = Vec::from_iter(posts.problems.values().flatten().cloned());
         // A new root certificate is in a volume of every pod, and must not crowd out what is certain.
         all.sort_by_key(|problem| matches!(problem.id.topic, Topic::MaybeStalePods(_)));
         all.truncate(MAX_PROBLEMS);
         all
     }
+}
 
-    pub fn gaps(&self) -> Vec<String> {
-        let posts = self.0.lock();
-        let mut gaps = Vec::from_iter(posts.gaps.values().flatten().cloned());
+impl ProcessStatus for Board {
+    fn has_started(&self) -> bool {
+        self.posts.lock().has_started
+    }
+
+    fn metrics(&self) -> String {
+        metrics::render(self)
+    }
+
+    fn gaps(&self) -> Vec<String> {
+        let posts = self.posts.lock();
+        let mut gaps = self.gaps.all();
         if !posts.has_started {
             gaps.push("the monitor is still starting".to_owned());
         }

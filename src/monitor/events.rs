@@ -1,20 +1,14 @@
 //! Writes one Event for each problem on the board.
 
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use jiff::Timestamp;
-use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::board::{Board, Part};
 use super::problem::{Problem, ProblemId};
 use crate::cluster::Cluster;
-use crate::cluster::events::EVENTS_API;
-use crate::engine::MONITOR_CONTROLLER;
-use crate::policy::MAX_NOTE;
-use crate::workload::text::excerpt;
+use crate::engine::{EventType, NewEvent, Publisher};
 
 /// So there are five Events a second at most. Nothing queues: a problem that ends before its turn gets none.
 const PAUSE_AFTER_A_WRITE: Duration = Duration::from_millis(200);
@@ -36,17 +30,9 @@ pub async fn announce_problems(cluster: &Cluster, board: &Board) {
 
         let mut failure = None;
         for problem in problems.iter().take(WRITES_PER_ROUND) {
-            let (namespace, event) = (
-                &problem.id.workload.namespace,
-                event_for(problem, cluster.now()),
-            );
-            match cluster.create(EVENTS_API.kind, namespace, &event).await {
-                Err(error) if !error.is_conflict() && !error.is_namespace_terminating() => {
-                    failure = Some(format!(
-                        "cannot write an Event in the namespace {namespace}: {error}"
-                    ));
-                }
-                _ => _ = announced.insert(problem.id.clone()),
+            match event_for(problem).write(cluster).await {
+                Ok(()) => _ = announced.insert(problem.id.clone()),
+                Err(gap) => failure = Some(gap),
             }
             sleep(PAUSE_AFTER_A_WRITE).await;
         }
@@ -61,19 +47,13 @@ pub async fn announce_problems(cluster: &Cluster, board: &Board) {
 }
 
 /// The same problem gives the same name, so a monitor that starts again makes no second Event.
-fn event_for(problem: &Problem, now: Timestamp) -> Value {
-    let mut id = DefaultHasher::new();
-    (&problem.id, problem.since).hash(&mut id);
-    let workload = &problem.id.workload;
-    json!({
-        "metadata": {"name": workload.event_name(id.finish())},
-        "eventTime": format!("{now:.6}"),
-        "type": "Warning",
-        "reason": problem.id.topic.event_reason(),
-        "action": "Check",
-        "note": excerpt(&problem.message, MAX_NOTE),
-        "regarding": workload,
-        "reportingController": MONITOR_CONTROLLER,
-        "reportingInstance": "rollout-guard-monitor",
-    })
+fn event_for(problem: &Problem) -> NewEvent {
+    NewEvent {
+        publisher: Publisher::Monitor,
+        event_type: EventType::Warning,
+        reason: problem.id.topic.event_reason(),
+        regarding: problem.id.workload.clone(),
+        id: NewEvent::id_of((&problem.id, problem.since)),
+        note: problem.message.clone(),
+    }
 }

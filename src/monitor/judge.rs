@@ -12,10 +12,10 @@ use super::board::{Board, Part};
 use super::problem::{Problem, ProblemId};
 use super::record_writer::RecordWriter;
 use super::schedule::Schedule;
-use super::scope::{Contents, Coverage, Scope};
 use crate::cluster::Cluster;
 use crate::engine::scan::Scanner;
 use crate::engine::survey::{Records, Sweeper};
+use crate::engine::watches::{Contents, Coverage, Watches};
 use crate::history::checks::Severity;
 use crate::policy::Policy;
 use crate::workload::sources::SourceKind;
@@ -40,9 +40,9 @@ pub struct JudgeContext<'a> {
     pub is_api_server_away: bool,
 }
 
-/// For the namespaces of one scope.
+/// For the namespaces that one set of watches is about.
 pub struct Judge {
-    pub scope: Scope,
+    pub watches: Watches,
     namespaces: HashMap<String, NamespaceMemory>,
     /// What the watches could bear when all namespaces were last judged, unless they have failed since.
     has_scanned_all: bool,
@@ -60,9 +60,9 @@ struct NamespaceMemory {
 }
 
 impl Judge {
-    pub fn new(scope: Scope) -> Self {
+    pub fn new(watches: Watches) -> Self {
         Self {
-            scope,
+            watches,
             namespaces: HashMap::new(),
             has_scanned_all: false,
             has_swept_all: false,
@@ -77,7 +77,7 @@ impl Judge {
     }
 
     fn coverage(&mut self, context: &JudgeContext) -> Coverage {
-        let mut coverage = self.scope.coverage();
+        let mut coverage = self.watches.coverage();
         coverage.can_scan &= !context.is_api_server_away;
         coverage.can_sweep &= coverage.can_scan;
         self.has_scanned_all &= coverage.can_scan;
@@ -99,7 +99,7 @@ impl Judge {
     pub fn judge_all(&mut self, context: &JudgeContext) {
         let coverage = self.coverage(context);
         (self.has_scanned_all, self.has_swept_all) = (coverage.can_scan, coverage.can_sweep);
-        let mut namespaces = self.scope.namespaces();
+        let mut namespaces = self.watches.namespaces();
         namespaces.extend(self.namespaces.keys().cloned());
         for namespace in namespaces {
             self.judge(namespace, context);
@@ -121,12 +121,12 @@ impl Judge {
             return;
         }
         let sweeps = is_a_sweep_due && coverage.can_sweep;
-        let contents = self.scope.contents_of(&namespace, sweeps);
+        let contents = self.watches.contents_of(&namespace, sweeps);
         let now = context.cluster.now();
         let memory = self.namespaces.entry(namespace.clone()).or_default();
         memory.scan(&namespace, &contents, now, context);
         if sweeps {
-            let listed = self.scope.sources_listed().unwrap_or(Timestamp::MIN);
+            let listed = self.watches.sources_listed().unwrap_or(Timestamp::MIN);
             let sweeper = Sweeper {
                 namespace: &namespace,
                 shared_versions: context.shared_versions,

@@ -7,6 +7,7 @@ use prometheus_client::registry::Registry;
 
 use super::board::Board;
 use super::problem::Topic;
+use crate::report::ProcessStatus;
 use crate::workload::text::excerpt;
 
 /// An owner reference can hold any text. A real name is shorter than this.

@@ -2,7 +2,6 @@
 //!
 //! It writes Events, `SourceRecord`s and its own key, and nothing else.
 
-mod admin;
 mod board;
 mod events;
 mod judge;
@@ -12,8 +11,6 @@ mod problem;
 mod record_writer;
 mod run;
 mod schedule;
-mod scope;
 
-pub use admin::router;
 pub use key_secret::KeySecret;
 pub use run::Monitor;

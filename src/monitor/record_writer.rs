@@ -84,7 +84,8 @@ async fn send(
     match write {
         RecordWrite::Create(record) => {
             let object = record.to_object(&key.seal(record), None);
-            cluster.create(SOURCE_RECORD, namespace, &object).await
+            cluster.create(SOURCE_RECORD, namespace, &object).await?;
+            Ok(())
         }
         RecordWrite::Replace(record, version) => replace(record, version).await,
         RecordWrite::Look(record, version) => match after_a_look(cluster, namespace, record).await?
@@ -104,7 +105,7 @@ async fn after_a_look(
 ) -> Result<Option<SourceRecord>, Error> {
     // The monitor may list, and not get.
     let query = Query::all(record.source.kind.api(), Some(namespace)).named(&record.source.name)?;
-    let (asked, mut is_current) = (cluster.now(), false);
+    let (asked, mut is_current) = (cluster.now(), record.is_current(None));
     let compare = |source: &Object| {
         is_current = record.is_current(Some(&SourceMetadata::of(source)?));
         Ok(())

@@ -15,12 +15,12 @@ use super::judge::{Judge, JudgeContext};
 use super::key_secret::KeySecret;
 use super::record_writer::RecordWriter;
 use super::schedule::{Schedule, Task};
-use super::scope::Scope;
-use crate::cluster::Cluster;
+use crate::cluster::{Changed, Cluster};
 use crate::engine::survey::versions;
 use crate::engine::watched::ObjectReader;
+use crate::engine::watches::Watches;
 use crate::policy::Policy;
-use crate::workload::Summary;
+use crate::report::ProcessStatus;
 use crate::workload::sources::{FingerprintKey, SourceKind};
 
 const CHECK_WATCHES_EVERY: Duration = Duration::from_millis(500);
@@ -38,6 +38,7 @@ pub struct Monitor {
     pub namespaces: Vec<String>,
     /// With none, it watches no source.
     pub key_secret: Option<KeySecret>,
+    pub serves_restarter: bool,
     pub board: Arc<Board>,
 }
 
@@ -73,43 +74,44 @@ impl Monitor {
         }
     }
 
-    fn scopes(&self) -> Vec<Option<&str>> {
-        if self.namespaces.is_empty() {
-            return vec![None];
-        }
-        self.namespaces.iter().map(|it| Some(it.as_str())).collect()
-    }
-
     fn open_watches(&self, schedule: &Schedule) -> Vec<Judge> {
         let markers = Arc::new(self.policy.markers.clone());
         let mut judges = Vec::new();
-        for namespace in self.scopes() {
-            let summaries =
-                Summary::kinds().map(|kind| ObjectReader::Summaries(kind, markers.clone()));
-            let mut readers = Vec::from_iter(summaries);
+        for mut watches in Watches::for_each(&self.namespaces) {
+            let mut readers = ObjectReader::of_summaries(&markers);
             readers.extend([ObjectReader::Findings, ObjectReader::Warnings]);
             // A Role cannot grant Nodes.
-            if namespace.is_none() {
+            if watches.namespace.is_none() {
                 readers.push(ObjectReader::Nodes);
             }
-            let mut scope = Scope::new(namespace);
-            for reader in readers {
-                scope.watch(reader, &self.cluster, schedule);
-            }
-            judges.push(Judge::new(scope));
+            self.watch(&mut watches, readers, schedule);
+            judges.push(Judge::new(watches));
         }
         judges
     }
 
-    fn watch_sources(&self, scope: &mut Scope, key: &Arc<FingerprintKey>, schedule: &Schedule) {
-        for kind in SourceKind::ALL {
-            scope.watch(
-                ObjectReader::Sources(kind, key.clone()),
-                &self.cluster,
-                schedule,
-            );
+    fn watch_sources(&self, watches: &mut Watches, key: &Arc<FingerprintKey>, schedule: &Schedule) {
+        let mut readers =
+            Vec::from(SourceKind::ALL.map(|it| ObjectReader::Sources(it, key.clone())));
+        readers.push(ObjectReader::Records(Some(key.clone())));
+        if self.serves_restarter {
+            readers.extend([ObjectReader::Namespaces, ObjectReader::LookRequests]);
         }
-        scope.watch(ObjectReader::Records(key.clone()), &self.cluster, schedule);
+        self.watch(watches, readers, schedule);
+    }
+
+    fn watch(&self, watches: &mut Watches, readers: Vec<ObjectReader>, schedule: &Schedule) {
+        for reader in readers {
+            // These only add words to a message, and come by the thousand.
+            let changes_no_verdict = matches!(reader, ObjectReader::Warnings | ObjectReader::Nodes);
+            let (schedule, scope) = (schedule.clone(), watches.namespace.clone());
+            watches.add(reader, &self.cluster, move |changed| match changed {
+                Changed::Status => schedule.check_watches_in(Duration::ZERO),
+                _ if changes_no_verdict => {}
+                Changed::Everything => schedule.judge_all_soon(scope.clone()),
+                Changed::Namespace(namespace) => schedule.judge_soon(namespace),
+            });
+        }
     }
 
     async fn judge(&self, shared: &Shared) -> Error {
@@ -119,13 +121,13 @@ impl Monitor {
         let mut recording = None;
         schedule.check_watches_in(Duration::ZERO);
         while let Some(task) = tasks.next().await
-            && !judges.iter().any(|judge| judge.scope.has_a_dead_watch())
+            && !judges.iter().any(|judge| judge.watches.has_a_dead_watch())
         {
             if recording.is_none()
                 && let Some(prepared) = shared.recording.get()
             {
                 for judge in &mut judges {
-                    self.watch_sources(&mut judge.scope, &prepared.key, &schedule);
+                    self.watch_sources(&mut judge.watches, &prepared.key, &schedule);
                 }
                 recording = Some(prepared);
             }
@@ -234,8 +236,8 @@ impl Monitor {
     /// That is a fact about the cluster, so any namespace that may be read tells it.
     async fn shares_versions_with_pods(&self, kind: SourceKind) -> Result<bool> {
         let mut answer = Ok(false);
-        for namespace in self.scopes() {
-            answer = versions::are_shared(&self.cluster, namespace, kind, 0).await;
+        for Watches { namespace, .. } in Watches::for_each(&self.namespaces) {
+            answer = versions::are_shared(&self.cluster, namespace.as_deref(), kind, 0).await;
             if answer.is_ok() {
                 break;
             }
@@ -246,10 +248,7 @@ impl Monitor {
 
 /// There is one judge for all namespaces, or one for each.
 fn judge_of<'j>(judges: &'j mut [Judge], namespace: Option<&String>) -> &'j mut Judge {
-    let is_its_judge = |judge: &&mut Judge| {
-        let scope = judge.scope.namespace.as_ref();
-        scope.is_none() || scope == namespace
-    };
+    let is_its_judge = |judge: &&mut Judge| judge.watches.is_about(namespace);
     judges
         .iter_mut()
         .find(is_its_judge)

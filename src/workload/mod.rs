@@ -13,6 +13,7 @@ pub mod kinds;
 mod managed_fields;
 pub mod markers;
 mod object;
+pub mod opt_in;
 pub mod opt_out;
 mod other_workload;
 mod owner;

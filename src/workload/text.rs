@@ -94,6 +94,15 @@ pub fn shell_word(text: &str) -> String {
         .into_owned()
 }
 
+/// The words of an annotation, in lower case. Commas and white space separate them.
+pub fn words(text: &str) -> Vec<String> {
+    let words = text.split(|c: char| c == ',' || c.is_whitespace());
+    words
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -9,6 +9,7 @@ use kube::core::Selector;
 use super::kinds::{Kind, PodCounts, RolloutCommand, UpdatePlan};
 use super::markers::{MarkerValue, Markers, TemplateSummary};
 use super::object::Object;
+use super::opt_in::RestartAnnotations;
 use super::opt_out::OptOut;
 use super::pod::PodNeeds;
 use super::reference::WorkloadRef;
@@ -60,6 +61,7 @@ pub struct Workload {
     /// The id of its controller.
     pub owner: Option<String>,
     pub reloads: Option<Box<Reloads>>,
+    pub restart_annotations: Option<Box<RestartAnnotations>>,
     /// Only a survey reads these.
     pub template_writers: Vec<TemplateWriter>,
 }
@@ -100,6 +102,7 @@ impl Workload {
             version: object.version_number(),
             owner: object.controller().map(|it| object.id_of_owner(&it)),
             reloads: Reloads::of(object),
+            restart_annotations: RestartAnnotations::of(object),
             template_writers: Vec::new(),
         })
     }

@@ -9,7 +9,7 @@ use syn::visit::Visit;
 use crate::harness::ROOT;
 
 /// Each folder, and the others that it may use.
-const LAYERS: [(&str, &[&str]); 13] = [
+const LAYERS: [(&str, &[&str]); 14] = [
     ("workload", &[]),
     ("policy", &["workload"]),
     ("history", &["workload"]),
@@ -42,10 +42,23 @@ const LAYERS: [(&str, &[&str]); 13] = [
         ],
     ),
     (
+        "restarter",
+        &["workload", "history", "cluster", "engine", "report"],
+    ),
+    (
         "cli",
         &[
-            "workload", "policy", "history", "cluster", "input", "engine", "report", "tls",
-            "server", "monitor",
+            "workload",
+            "policy",
+            "history",
+            "cluster",
+            "input",
+            "engine",
+            "report",
+            "tls",
+            "server",
+            "monitor",
+            "restarter",
         ],
     ),
 ];
@@ -199,7 +212,7 @@ fn no_command_imports_another() {
             |item: &syn::Item| matches!(item, syn::Item::Impl(it) if it.items.iter().any(is_run));
         module.len() == 2 && module[0] == "cli" && files[module].items.iter().any(has_run)
     };
-    assert_eq!(files.keys().filter(|it| is_a_command(it)).count(), 10);
+    assert_eq!(files.keys().filter(|it| is_a_command(it)).count(), 11);
     for (module, imported) in imports.iter().filter(|(module, _)| **module != ["cli"]) {
         let commands: Vec<_> = imported.iter().filter(|it| is_a_command(it)).collect();
         assert!(commands.is_empty(), "{module:?} imports {commands:?}");

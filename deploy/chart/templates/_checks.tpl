@@ -2,6 +2,10 @@
 
 {{/* Fails on what the binary would refuse at its start, which would leave the pods crashing. */}}
 {{- define "rollout-guard.checkConfiguration" -}}
+{{- if and (.Values.restarter).enabled (not (and (.Values.monitor).enabled (.Values.monitor).recordSources)) }}
+{{- fail "restarter.enabled needs monitor.enabled and monitor.recordSources: the restarter learns of changes from the monitor's records" }}
+{{- end }}
+
 {{- range .Values.locations }}
 {{- if eq .annotations "spec.template.metadata.annotations" }}
 {{- fail (printf "locations: %s is guarded on every kind already. The kind %s needs only its entry in resources" .annotations .kind) }}

@@ -100,12 +100,6 @@ affinity:
 {{- end }}
 {{- end }}
 
-{{/* With the webhook's name, the monitor would be picked by selectors that mean the webhook. */}}
-{{- define "rollout-guard.monitorSelector" -}}
-app.kubernetes.io/name: rollout-guard-monitor
-app.kubernetes.io/component: monitor
-{{- end }}
-
 {{- define "rollout-guard.container" -}}
 {{- $image := .Values.image }}
 {{- $version := ternary (print "@" $image.digest) (print ":" ($image.tag | default .Chart.AppVersion)) (ne $image.digest "") -}}

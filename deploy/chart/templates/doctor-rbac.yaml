@@ -49,11 +49,11 @@ kind: Role
 rules:
   - apiGroups: [apps]
     resources: [deployments]
-    resourceNames: [rollout-guard-monitor]
+    resourceNames: [rollout-guard-monitor{{ if (.Values.restarter).enabled }}, rollout-guard-restarter{{ end }}]
     verbs: [get]
   - apiGroups: [""]
     resources: [services/proxy]
-    resourceNames: ["rollout-guard-monitor:admin"]
+    resourceNames: ["rollout-guard-monitor:admin"{{ if (.Values.restarter).enabled }}, "rollout-guard-restarter:admin"{{ end }}]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

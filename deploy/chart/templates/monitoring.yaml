@@ -5,9 +5,10 @@
 {{- if .Values.alerts.enabled }}
 {{- $alerts := .Files.Get "alerts.yaml" | fromYaml }}
 {{- $monitorAlerts := .Files.Get "monitor-alerts.yaml" | fromYaml }}
+{{- $restarterAlerts := .Files.Get "restarter-alerts.yaml" | fromYaml }}
 {{- $severityOf := .Values.alerts.severityOf | default dict }}
 {{- $names := list }}
-{{- range concat (first $alerts.groups).rules (first $monitorAlerts.groups).rules }}
+{{- range concat (first $alerts.groups).rules (first $monitorAlerts.groups).rules (first $restarterAlerts.groups).rules }}
 {{- $names = append $names .alert }}
 {{- $_ := set .labels "severity" (get $severityOf .alert | default $.Values.alerts.severity | default .labels.severity) }}
 {{- end }}
@@ -18,6 +19,9 @@
 {{- end }}
 {{- if (.Values.monitor).enabled }}
 {{- $_ := set $alerts "groups" (concat $alerts.groups $monitorAlerts.groups) }}
+{{- end }}
+{{- if (.Values.restarter).enabled }}
+{{- $_ := set $alerts "groups" (concat $alerts.groups $restarterAlerts.groups) }}
 {{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1

@@ -34,6 +34,9 @@ kind: {{ if eq $stage "mutate" }}Mutating{{ else }}Validating{{ end }}WebhookCon
     {{- if ($.Values.monitor).enabled }}
     rollout-guard.dev/monitor: enabled
     {{- end }}
+    {{- if ($.Values.restarter).enabled }}
+    rollout-guard.dev/restarter: enabled
+    {{- end }}
     {{- if eq $certificates.source "cert-manager" }}
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/rollout-guard
     {{- end }}

@@ -22,7 +22,8 @@ use super::client::Cluster;
 use super::error::Error;
 use super::query::{Query, resource_of};
 use super::raw_object::RawObject;
-use crate::workload::Arrival;
+use crate::workload::api_kind::NAMESPACE;
+use crate::workload::{ApiKind, Arrival};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// A missing right or kind can stay missing for ever.
@@ -116,6 +117,7 @@ impl Cluster {
         let stores = Arc::new(Mutex::new(Stores::new(options.keeps_deliveries)));
 
         let (cluster, its_stores, its_liveness) = (self.clone(), stores.clone(), liveness.clone());
+        let kind = query.kind;
         let task = tokio::spawn(async move {
             // kube's own backoff starts again at each `Init`, which comes before every list, also one that fails.
             let backoff = ExponentialBuilder::new()
@@ -130,6 +132,7 @@ impl Cluster {
                             pauses = backoff.build();
                         }
                         its_liveness.note_event(&event);
+                        let event = event.modify(|object| file_in_a_namespace(object, kind));
                         let changed = its_stores.lock().apply(event, cluster.now(), &keep);
                         if let Some(changed) = changed {
                             on_change(changed);
@@ -164,5 +167,12 @@ impl Cluster {
             watcher::Error::WatchError(status) => self.explain(kube::Error::Api(status)),
             other => Error::Impossible(other.to_string()),
         }
+    }
+}
+
+/// A Namespace is kept with the objects that are in it.
+fn file_in_a_namespace(object: &mut RawObject, kind: ApiKind) {
+    if kind == NAMESPACE {
+        object.metadata.namespace = object.metadata.name.clone();
     }
 }

@@ -1,5 +1,7 @@
 //! The installed webhook configurations.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::admissionregistration::v1::{RuleWithOperations, WebhookClientConfig};
 use k8s_openapi::api::core::v1::Namespace;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
@@ -26,8 +28,6 @@ const KINDS: [(Stage, ApiKind); 2] = [
 ];
 /// The chart names the Secret with the certificate here.
 const SECRET_ANNOTATION: &str = "rollout-guard.dev/cert-secret";
-/// The chart sets this when it installs the monitor, so a monitor that has been deleted is missed.
-const MONITOR_ANNOTATION: &str = "rollout-guard.dev/monitor";
 
 /// What a validating and a mutating webhook configuration have in common.
 #[derive(Default, Deserialize)]
@@ -67,7 +67,8 @@ impl InstalledWebhook {
 pub struct Install {
     pub webhooks: Vec<InstalledWebhook>,
     pub certificate_secret: Option<String>,
-    pub has_a_monitor: bool,
+    /// The standing processes that the chart has installed. It annotates the configurations, so a deleted one is missed.
+    pub processes: BTreeSet<DoctorCheck>,
 }
 
 impl Install {
@@ -92,7 +93,11 @@ impl Install {
                     .ok(format!("The {kind} {name} has {}.", count(number, "webhook"))),
             });
             let mut annotations = metadata.annotations.unwrap_or_default();
-            install.has_a_monitor |= annotations.contains_key(MONITOR_ANNOTATION);
+            for process in [DoctorCheck::Monitor, DoctorCheck::Restarter] {
+                if annotations.contains_key(&format!("rollout-guard.dev/{process}")) {
+                    install.processes.insert(process);
+                }
+            }
             if install.certificate_secret.is_none() {
                 install.certificate_secret = annotations.remove(SECRET_ANNOTATION);
             }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::policy::Mode;
 
-#[derive(Debug, Clone, Copy, Serialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum DoctorCheck {
@@ -14,6 +14,7 @@ pub enum DoctorCheck {
     Namespace,
     Probe,
     Monitor,
+    Restarter,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::IntoStaticStr)]

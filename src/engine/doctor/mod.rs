@@ -3,10 +3,10 @@
 mod certificate;
 mod configuration;
 mod diagnosis;
-mod monitor;
 mod namespaces;
 mod probe;
 mod resources;
+mod standing;
 
 use std::collections::BTreeMap;
 
@@ -50,8 +50,8 @@ impl Examination<'_> {
         }
         diagnoses.push(certificate::check(self.cluster, &install).await?);
         diagnoses.extend(resources::check(self.cluster, &install).await);
-        if install.has_a_monitor {
-            diagnoses.push(monitor::check(self.cluster, install.namespace()).await);
+        for process in &install.processes {
+            diagnoses.push(standing::check(self.cluster, install.namespace(), *process).await);
         }
         let namespaces = self.read_namespaces().await?;
         diagnoses.extend(namespaces::check(&install, &namespaces));

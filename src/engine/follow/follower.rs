@@ -15,7 +15,7 @@ use crate::cluster::Cluster;
 use crate::engine::deadline::Deadline;
 use crate::engine::progress::OnProgress;
 use crate::engine::workload_result::WorkloadResult;
-use crate::history::restart::{FreshRead, Look, RunState, Stop, step, stop};
+use crate::history::restart::{Action, FreshRead, Look, RunState, Stop, WorkloadState, step, stop};
 
 /// A status also depends on the time, which no watch brings.
 const TICK: Duration = Duration::from_secs(2);
@@ -31,6 +31,23 @@ pub struct Follower<'a> {
     reporter: Reporter<'a>,
     /// Rollouts that are over at the first look need none.
     watches: Option<LiveSnapshot>,
+}
+
+/// What one pass has come to. Nothing has been done about it yet.
+pub struct Decided {
+    pub run: RunState,
+    pub actions: Vec<(usize, Action)>,
+}
+
+impl Decided {
+    /// The workloads to which it wants to write.
+    pub fn written(&self) -> impl Iterator<Item = &WorkloadState> {
+        let writes = self
+            .actions
+            .iter()
+            .filter(|(_, it)| matches!(it, Action::Write(_)));
+        writes.map(|(index, _)| &self.run.workloads[*index])
+    }
 }
 
 impl<'a> Follower<'a> {
@@ -58,7 +75,7 @@ impl<'a> Follower<'a> {
         let options = self.options;
         let passes = self.pass_until_over(first, on_progress);
         let outcome = options.interruption.may_end(passes).await;
-        self.writer.release_leases(|_| true).await;
+        self.release_leases().await;
         let Err(error) = outcome else {
             return Ok(());
         };
@@ -83,39 +100,69 @@ impl<'a> Follower<'a> {
         first: Reading,
         on_progress: &mut OnProgress<'_>,
     ) -> Result<()> {
-        let cluster = self.cluster;
-        let (mut reading, mut to_read) = (first, BTreeSet::from_iter(0..self.run.workloads.len()));
+        let all = BTreeSet::from_iter(0..self.run.workloads.len());
+        let (mut reading, mut read) = (first, Some(all));
         loop {
-            let mut fresh = None;
-            if !to_read.is_empty() {
-                let deadline = self.deadline();
-                let reads =
-                    self.reporter
-                        .fresh_reads(&self.run, &reading, &to_read, deadline, on_progress);
-                fresh = Some(deadline.with_grace().bound(cluster, reads).await?);
-            }
-            let look = self.look_at(&reading, fresh);
-            let (run, actions) = step(self.run.clone(), &look, cluster.now());
-            self.run = run;
-            self.narrator.tell_changes(&self.run, on_progress);
-
-            let deadline = self.deadline();
-            let writes = self
-                .writer
-                .act(&self.run, actions, &mut self.narrator, on_progress);
-            to_read = deadline
-                .with_grace()
-                .bound(cluster, async { Ok(writes.await) })
-                .await?;
-            self.reporter
-                .report(&self.run, &look.index, deadline, on_progress)
-                .await?;
+            let decided = self.decide(&reading, read.as_ref(), on_progress).await?;
+            let to_read = self.act(decided, &reading, on_progress).await?;
             if self.run.is_over() {
                 return Ok(());
             }
-            let next = self.next_reading(&to_read, on_progress);
-            reading = deadline.with_grace().bound(cluster, next).await?;
+            (reading, read) = if to_read.is_empty() {
+                (self.watched().await?, None)
+            } else {
+                (self.read(&to_read, on_progress).await?, Some(to_read))
+            };
         }
+    }
+
+    /// One pass of the step. `read` are the workloads that the reading has afresh, and None if it is from watches.
+    pub async fn decide(
+        &mut self,
+        reading: &Reading,
+        read: Option<&BTreeSet<usize>>,
+        on_progress: &mut OnProgress<'_>,
+    ) -> Result<Decided> {
+        let (deadline, mut fresh) = (self.deadline(), None);
+        if let Some(read) = read {
+            let reads = self
+                .reporter
+                .fresh_reads(&self.run, reading, read, deadline, on_progress);
+            fresh = Some(deadline.with_grace().bound(self.cluster, reads).await?);
+        }
+        let look = self.look_at(reading, fresh);
+        let (run, actions) = step(self.run.clone(), &look, self.cluster.now());
+        Ok(Decided { run, actions })
+    }
+
+    /// Moves the run on, makes its writes and tells its results. It returns the workloads that are to be read.
+    pub async fn act(
+        &mut self,
+        Decided { run, actions }: Decided,
+        reading: &Reading,
+        on_progress: &mut OnProgress<'_>,
+    ) -> Result<BTreeSet<usize>> {
+        self.run = run;
+        self.narrator.tell_changes(&self.run, on_progress);
+        let deadline = self.deadline();
+        let writes = self
+            .writer
+            .act(&self.run, actions, &mut self.narrator, on_progress);
+        let writes = async { Ok(writes.await) };
+        let to_read = deadline.with_grace().bound(self.cluster, writes).await?;
+        self.reporter
+            .report(&self.run, &reading.snapshot, deadline, on_progress)
+            .await?;
+        Ok(to_read)
+    }
+
+    /// Whether the next pass has yet to hear what came of a write.
+    pub fn has_answers(&self) -> bool {
+        !self.writer.answers.is_empty()
+    }
+
+    pub async fn release_leases(&mut self) {
+        self.writer.release_leases(|_| true).await;
     }
 
     fn deadline(&self) -> Deadline {
@@ -135,31 +182,34 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// Of these workloads or, with none, what the watches show once a pass is due.
-    async fn next_reading(
+    pub async fn read(
         &mut self,
         to_read: &BTreeSet<usize>,
         on_progress: &mut OnProgress<'_>,
     ) -> Result<Reading> {
-        if !to_read.is_empty() {
+        let (cluster, deadline) = (self.cluster, self.deadline());
+        let read = async {
             self.writer
                 .take_leases(&self.run, to_read, &mut self.narrator, on_progress)
                 .await;
             let workloads = Vec::from_iter(to_read.iter().map(|it| &self.run.workloads[*it]));
-            return Ok(self
-                .deadline()
-                .persist(|| self.reader.read(&workloads))
-                .await?);
-        }
-        let now = self.cluster.now();
+            Ok(deadline.persist(|| self.reader.read(&workloads)).await?)
+        };
+        deadline.with_grace().bound(cluster, read).await
+    }
+
+    /// What the watches show once a pass is due.
+    async fn watched(&mut self) -> Result<Reading> {
+        let (now, deadline) = (self.cluster.now(), self.deadline());
         let longest = match self.run.next_pass(now) {
-            _ if !self.writer.answers.is_empty() => Duration::ZERO,
+            _ if self.has_answers() => Duration::ZERO,
             Some(due) => TICK.min(due.duration_since(now).unsigned_abs()),
             None => TICK,
         };
         let watches = self
             .watches
             .get_or_insert_with(|| self.reader.watch(&self.run.workloads));
-        Ok(Reading::of(watches.changed(longest).await?))
+        let changed = async { Ok(Reading::of(watches.changed(longest).await?)) };
+        deadline.with_grace().bound(self.cluster, changed).await
     }
 }

@@ -17,7 +17,7 @@ mod writer;
 use anyhow::{Result, bail};
 use jiff::SignedDuration;
 
-pub use self::follower::Follower;
+pub use self::follower::{Decided, Follower};
 pub use self::options::FollowOptions;
 pub use self::reader::{Reader, Reading};
 use super::progress::OnProgress;

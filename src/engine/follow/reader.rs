@@ -10,9 +10,10 @@ use super::prerequisites;
 use super::scope::Scope;
 use crate::cluster::{Cluster, Error, Query};
 use crate::engine::snapshot::Snapshot;
-use crate::history::restart::{PodPrerequisites, Questions, WorkloadState};
-use crate::history::{Consistency, WorkloadHistory};
+use crate::history::restart::{PodPrerequisites, Questions, RunState, SourceState, WorkloadState};
+use crate::history::{Consistency, Index, WorkloadHistory};
 use crate::workload::markers::Markers;
+use crate::workload::sources::Source;
 use crate::workload::{Target, Workload};
 
 const LISTS_AT_ONCE: usize = 8;
@@ -25,7 +26,12 @@ pub struct Reader<'a> {
     with_orphans: HashSet<Target>,
     /// What has to be watched for each target. Many may share their queries.
     queries: HashMap<Target, HashSet<Query>>,
+    /// For an account that may not read sources.
+    recorded: Option<&'a RecordedState<'a>>,
 }
+
+/// What its record says of a source.
+pub type RecordedState<'a> = dyn Fn(&Source) -> Option<SourceState> + 'a;
 
 #[derive(Default)]
 pub struct Reading {
@@ -48,6 +54,7 @@ impl<'a> Reader<'a> {
             scope: Scope::choose(cluster, targets).await?,
             with_orphans: HashSet::new(),
             queries: HashMap::new(),
+            recorded: None,
         };
         let first = reader.read_in(&reader.scope, targets).await?;
         let index = first.snapshot.index();
@@ -65,6 +72,31 @@ impl<'a> Reader<'a> {
             reader.queries.insert(target.clone(), queries);
         }
         Ok((reader, first))
+    }
+
+    /// For a run in one namespace, whose watches have filled this index. It opens none of its own.
+    pub fn of_the_restarter(
+        cluster: &'a Cluster,
+        markers: &'a Markers,
+        run: &RunState,
+        index: &Index,
+        recorded: &'a RecordedState<'a>,
+    ) -> Self {
+        let histories = run
+            .workloads
+            .iter()
+            .filter_map(|it| index.history_by_name(&it.workload));
+        let with_orphans = histories.filter(|it| !it.orphans.is_empty());
+        Self {
+            cluster,
+            markers,
+            scope: Scope::Workloads {
+                small_namespaces: HashSet::new(),
+            },
+            with_orphans: with_orphans.map(|it| Target::from(it.workload)).collect(),
+            queries: HashMap::new(),
+            recorded: Some(recorded),
+        }
     }
 
     /// Those of the workloads that have not ended.
@@ -94,7 +126,13 @@ impl<'a> Reader<'a> {
                 workload.ask(&history, &mut questions);
             }
         }
+        let mut recorded = Vec::new();
+        if let Some(state_of) = self.recorded {
+            let asked = std::mem::take(&mut questions.sources).into_keys();
+            recorded.extend(asked.filter_map(|key| state_of(&key.1).map(|state| (key, state))));
+        }
         reading.prerequisites = prerequisites::read(self.cluster, questions).await?;
+        reading.prerequisites.sources.extend(recorded);
         Ok(reading)
     }
 
@@ -142,7 +180,7 @@ impl<'a> Reader<'a> {
 }
 
 impl Reading {
-    pub(super) fn of(snapshot: Snapshot) -> Self {
+    pub fn of(snapshot: Snapshot) -> Self {
         Self {
             snapshot,
             ..Self::default()

@@ -11,8 +11,8 @@ use super::reader::Reading;
 use crate::cluster::Cluster;
 use crate::engine::deadline::Deadline;
 use crate::engine::progress::{OnProgress, Progress};
+use crate::engine::snapshot::Snapshot;
 use crate::engine::workload_result::WorkloadResult;
-use crate::history::Index;
 use crate::history::restart::{FreshRead, RunState, WorkloadState};
 use crate::workload::Target;
 
@@ -69,11 +69,14 @@ impl<'a> Reporter<'a> {
     pub async fn report(
         &mut self,
         run: &RunState,
-        seen: &Index<'_>,
+        seen: &Snapshot,
         deadline: Deadline,
         on_progress: &mut OnProgress<'_>,
     ) -> Result<()> {
         let ended = self.unreported(run);
+        if ended.is_empty() {
+            return Ok(());
+        }
         // If an Event may still arrive, check once more.
         let delays = ended
             .iter()
@@ -90,7 +93,7 @@ impl<'a> Reporter<'a> {
                 causes::add_suspect(self.cluster, result).await;
             }
         }
-        causes::add_causes_of_stalls(self.cluster, seen, &mut results).await;
+        causes::add_causes_of_stalls(self.cluster, &seen.index(), &mut results).await;
         self.tell(&ended, results, on_progress);
         Ok(())
     }

@@ -135,7 +135,7 @@ impl<'a> Writer<'a> {
                 Ok(true) => continue,
                 Ok(false) => Answer::NotNow(format!(
                     "Another run is evicting its pods, and holds the Lease {}.",
-                    lease.name()
+                    lease.lease.name()
                 )),
                 Err(error) => match answer_to(&error, "The claim of its Lease") {
                     Answer::Unclear(why) => Answer::NotNow(why),
@@ -150,7 +150,7 @@ impl<'a> Writer<'a> {
     /// Of the workloads whose index is chosen.
     pub async fn release_leases(&mut self, is_chosen: impl Fn(usize) -> bool) {
         let chosen = self.leases.extract_if(.., |index, _| is_chosen(*index));
-        let release = async |(_, mut lease): (_, EvictionLease)| lease.release(self.cluster).await;
+        let release = async |(_, it): (_, EvictionLease)| it.lease.release(self.cluster).await;
         futures::future::join_all(chosen.map(release)).await;
     }
 }

@@ -82,7 +82,7 @@ impl<'a> Restart<'a> {
 
         let mut questions = Questions::default();
         for history in first.histories(&candidates.targets) {
-            if !old_pods.of(&history, self.options.method).is_empty() {
+            if !old_pods.of(&history, self.options.means.method).is_empty() {
                 questions.ask_about(&history, &history.pods);
             }
         }

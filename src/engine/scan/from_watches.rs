@@ -27,7 +27,12 @@ pub fn gather<'a>(objects: impl Iterator<Item = &'a WatchedObject>) -> Inventory
                 inventory.diagnostics.nodes.insert(name.clone(), *is_ready);
             }
             WatchedObject::Unreadable(gap) => inventory.gaps.push(anyhow!(gap.clone())),
-            WatchedObject::Source(_) | WatchedObject::Record(_) | WatchedObject::OfNoInterest => {}
+            WatchedObject::Source(_)
+            | WatchedObject::Record(_)
+            | WatchedObject::Namespace(_)
+            | WatchedObject::Rotation(_)
+            | WatchedObject::LookRequest(..)
+            | WatchedObject::OfNoInterest => {}
         }
     }
     inventory

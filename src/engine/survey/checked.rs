@@ -1,5 +1,6 @@
 //! The sources and pods that a survey has looked at, as a receipt lists them.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -22,6 +23,17 @@ pub struct CheckedPod {
     uid: String,
     workload: WorkloadRef,
     verdict: Verdict,
+}
+
+impl Checked {
+    /// Leaves out the pods with the best verdicts, and says how many.
+    pub fn keep_at_most(&mut self, pods: usize) -> usize {
+        let omitted = self.pods.len().saturating_sub(pods);
+        self.pods.sort_by_key(|pod| Reverse(pod.verdict));
+        self.pods.truncate(pods);
+        self.pods.sort();
+        omitted
+    }
 }
 
 impl Survey {

@@ -12,8 +12,10 @@ use crate::cluster::Delivery;
 use crate::engine::snapshot::Snapshot;
 use crate::engine::watched::{StoredRecord, WatchedObject};
 use crate::history::checks::Severity;
+use crate::history::rotation::with_named_reads;
 use crate::history::stale::{Evidence, NamespacePods, Recorder, SourceEvent, StaleWorkload};
 use crate::workload::WorkloadRef;
+use crate::workload::opt_in::{NamespaceOptIn, OptIn};
 use crate::workload::sources::{Source, SourceKind, SourceRecord, SourceVersion};
 
 /// While pods keep starting, a record is written this often at most.
@@ -59,6 +61,10 @@ struct Sources<'a> {
     events: HashMap<&'a Source, Vec<SourceEvent>>,
     /// By name.
     stored: HashMap<&'a str, &'a StoredRecord>,
+    /// Only a monitor that serves the restarter watches namespaces.
+    namespace: Option<&'a NamespaceOptIn>,
+    /// When the restarter wants each source looked at.
+    look_requests: HashMap<&'a Source, Vec<Timestamp>>,
 }
 
 impl Sweeper<'_> {
@@ -77,6 +83,10 @@ impl Sweeper<'_> {
                     _ = sources.present.insert(&version.source, version)
                 }
                 WatchedObject::Record(stored) => _ = sources.stored.insert(&stored.name, stored),
+                WatchedObject::Namespace(namespace) => sources.namespace = Some(namespace),
+                WatchedObject::LookRequest(source, time) => {
+                    sources.look_requests.entry(source).or_default().push(*time);
+                }
                 _ => {}
             }
         }
@@ -108,7 +118,13 @@ impl Sweeper<'_> {
 
         let mut sweep = Sweep::default();
         let pods = NamespacePods::of(snapshot.pods());
-        self.update_records(&pods, &sources, records, &mut sweep);
+        match with_the_restarters_reads(&snapshot, &sources) {
+            Some(wider) => {
+                let pods = NamespacePods::of(wider.pods());
+                self.update_records(&pods, &sources, records, &mut sweep);
+            }
+            None => self.update_records(&pods, &sources, records, &mut sweep),
+        }
         let evidence = self.evidence(&pods, &sources, records);
         drop(pods);
         let survey = Survey::of(snapshot, evidence);
@@ -143,12 +159,18 @@ impl Sweeper<'_> {
                 now: self.now,
             };
             let earlier = starting_point(own.remove(source), stored);
-            let next = recorder.next_record(
+            let present = sources.present.get(source).copied();
+            let mut next = recorder.next_record(
                 earlier.as_deref().cloned(),
                 sources.events.get(source).map_or(&[], Vec::as_slice),
-                sources.present.get(source).copied(),
+                present,
                 self.complete_until,
             );
+            if let (Some(next), Some(present), Some(_)) = (&mut next, present, sources.namespace)
+                && next.is_current(Some(&present.metadata))
+            {
+                next.details = Some(present.details().into());
+            }
             // One that has not changed stays the very one that the watch holds.
             let next = next.map(|next| {
                 earlier
@@ -159,7 +181,9 @@ impl Sweeper<'_> {
             if let (None, Some(next), Some(stored)) = (&write, &next, stored)
                 && stored.content.as_ref() == Some(next)
             {
-                self.ask_for_a_look(&recorder, next, stored, sweep);
+                let requests = sources.look_requests.get(source);
+                let requests = requests.map_or(&[][..], Vec::as_slice);
+                self.ask_for_a_look(&recorder, next, stored, requests, sweep);
             }
             sweep.writes.extend(write);
             records.extend(next.map(|next| (source.clone(), next)));
@@ -167,17 +191,25 @@ impl Sweeper<'_> {
     }
 
     /// Without it, a write while the monitor is down would make suspects of all pods that are newer than the record.
+    /// The restarter also wants one before it acts.
     fn ask_for_a_look(
         &self,
         recorder: &Recorder,
         record: &Arc<SourceRecord>,
         stored: &StoredRecord,
+        requests: &[Timestamp],
         sweep: &mut Sweep,
     ) {
-        let Some(start) = recorder.start_since_the_last_look(record) else {
+        let for_a_start = recorder.start_since_the_last_look(record).map(|start| {
+            (start + SignedDuration::from_secs(1)).max(record.last_look() + BETWEEN_LOOKS)
+        });
+        let unanswered = requests
+            .iter()
+            .copied()
+            .filter(|it| *it > record.last_look());
+        let Some(due) = unanswered.chain(for_a_start).min() else {
             return;
         };
-        let due = (start + SignedDuration::from_secs(1)).max(record.last_look() + BETWEEN_LOOKS);
         if due <= self.now {
             let look = RecordWrite::Look(record.clone(), stored.resource_version.clone());
             sweep.writes.push(look);
@@ -200,6 +232,22 @@ impl Sweeper<'_> {
         }
         evidence
     }
+}
+
+/// The records also have to cover the sources that only an annotation for the restarter names. None if there are none.
+fn with_the_restarters_reads(snapshot: &Snapshot, sources: &Sources) -> Option<Snapshot> {
+    let known = Vec::from_iter(sources.present.keys().copied());
+    let sources_of = |opt_in: OptIn| opt_in.sources_by_name(&known);
+    // A record too many does no harm, so Reloader's annotations always count here.
+    let changed = with_named_reads(snapshot.summaries(), sources.namespace?, true, sources_of);
+    if changed.is_empty() {
+        return None;
+    }
+    let mut wider = snapshot.clone();
+    for summary in changed {
+        wider.add(Ok(summary.into()));
+    }
+    Some(wider)
 }
 
 fn stale_pods_in(line: StaleWorkload) -> Option<StalePods> {

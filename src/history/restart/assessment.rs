@@ -119,7 +119,7 @@ impl WorkloadState {
         }
         // Its new pod may wait for ever, and the refusal tells how to evict the old one.
         if matches!(self.task, Task::Refuse(_))
-            && seen.options.method == Method::Eviction
+            && seen.options.means.method == Method::Eviction
             && ExtraPods::waiting_in(&seen.history, seen.now).is_some()
         {
             return self.after_its_check(StepState::Ended);

@@ -28,7 +28,7 @@ pub struct Clock {
     pub began: Timestamp,
     pub deadline: Timestamp,
     timeout: Timeout,
-    last_pass: Timestamp,
+    pub last_pass: Timestamp,
 }
 
 impl Clock {
@@ -46,6 +46,12 @@ impl Clock {
     pub(super) fn advance(&mut self, now: Timestamp) -> SignedDuration {
         let earlier = std::mem::replace(&mut self.last_pass, now);
         now.duration_since(earlier).max(SignedDuration::ZERO)
+    }
+
+    /// For a stored run that is taken up again. The time in which nobody followed it does not count.
+    pub fn skip_to(&mut self, now: Timestamp) {
+        let absence = self.advance(now);
+        self.deadline += absence;
     }
 
     pub(super) fn note_a_turn(&mut self, now: Timestamp) {

@@ -37,7 +37,7 @@ impl Decider<'_> {
         let are_going = running
             .iter()
             .all(|pod| is_being_replaced(history, pod, self.now));
-        let mut task = match options.method {
+        let mut task = match options.means.method {
             Method::Eviction if running.is_empty() => Task::Follow,
             Method::Eviction => Task::Evict(EvictionQueue::new(history, &running)),
             Method::Marker if are_going && options.chosen_by != ChosenBy::Name => Task::Follow,
@@ -62,7 +62,7 @@ impl Decider<'_> {
         Hazard::all_of(
             self.history,
             pods,
-            self.options.method,
+            self.options.means.method,
             self.prerequisites,
             self.now,
         )
@@ -77,7 +77,7 @@ impl Decider<'_> {
         );
         let sentences = Vec::from_iter(grave.iter().map(ToString::to_string));
         Some(RolloutStatus {
-            hint: grave.first()?.way_out(self.history),
+            hint: grave.first()?.way_out(self.history, self.options),
             ..RolloutStatus::ended_as(Ending::Refused, sentences.join(" "))
         })
     }

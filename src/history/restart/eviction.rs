@@ -72,7 +72,11 @@ impl EvictionQueue {
 
     /// Whether a pod has been evicted, or may have been.
     pub fn has_begun(&self) -> bool {
-        !self.evicted.is_empty() || self.is_unanswered
+        self.has_evicted() || self.is_unanswered
+    }
+
+    pub(super) fn has_evicted(&self) -> bool {
+        !self.evicted.is_empty()
     }
 
     pub(super) fn next_in<'a>(&self, history: &WorkloadHistory<'a>) -> Option<&'a Pod> {

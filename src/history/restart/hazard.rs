@@ -13,6 +13,7 @@ use crate::history::stale::{Evidence, way_past_an_old_copy};
 use crate::history::workload_history::WorkloadHistory;
 use crate::workload::Pod;
 use crate::workload::kinds::{PodIdentity, UnreadyPods};
+use crate::workload::opt_in::RESTART_ALLOW;
 use crate::workload::sources::Source;
 use crate::workload::text::{shell_word, some_names};
 
@@ -116,9 +117,9 @@ impl Hazard {
     pub fn refuses(&self, options: &RunOptions, trial: &Trial) -> bool {
         match self {
             Self::UnknownStrategy | Self::Downtime => {
-                options.is_picked() && !options.allows_downtime
+                options.is_picked() && !options.means.allows_downtime
             }
-            Self::OnlyPod => !options.allows_downtime,
+            Self::OnlyPod => !options.means.allows_downtime,
             Self::StagedTemplate => options.is_picked(),
             Self::OldCopy(source) => trial.sources().any(|it| it == source),
             _ => true,
@@ -126,10 +127,11 @@ impl Hazard {
     }
 
     /// How to get past a refusal, where the hazard's own words do not say.
-    pub fn way_out(&self, history: &WorkloadHistory) -> Option<String> {
+    pub fn way_out(&self, history: &WorkloadHistory, options: &RunOptions) -> Option<String> {
         let workload = &history.workload.reference;
         Some(match self {
             Self::BeingDeleted | Self::Paused | Self::OldTemplate(_) => return None,
+            Self::HeldRelease if options.is_unattended => return None,
             Self::HeldRelease => "Run the same command without --evict.".to_owned(),
             Self::MissingSource(source) => {
                 format!("Create {source} again, or take it out of the pod template.")
@@ -143,6 +145,9 @@ impl Hazard {
                 "Put the earlier template back or, to ship the new one, run: {}",
                 workload.evict_command(None)
             ),
+            Self::UnknownStrategy | Self::Downtime | Self::OnlyPod if options.is_unattended => {
+                format!("To accept that, add downtime to its annotation {RESTART_ALLOW}.")
+            }
             Self::UnknownStrategy | Self::Downtime | Self::OnlyPod => {
                 "To accept that, run the same command with --allow-downtime".to_owned()
             }

@@ -4,6 +4,7 @@
 //! `plan.rs` makes the first state, and `step.rs` every other.
 
 mod assessment;
+mod checkup;
 mod clock;
 mod decision;
 mod eviction;
@@ -20,12 +21,14 @@ mod step;
 mod trial;
 mod writes;
 
+pub use checkup::Checkup;
 pub use clock::{Clock, Timeout};
 pub use look::{Action, Answer, FreshRead, Look, Write};
 pub use old_pods::OldPods;
-pub use options::{Method, RunOptions};
-pub use plan::RestartPlan;
+pub use options::{Means, Method, RunOptions};
+pub use plan::{PlannedStep, RestartPlan};
 pub use prerequisites::{PodPrerequisites, Questions, SourceQuestion, SourceState};
+pub use schedule::failure_in;
 pub use state::{RunState, StepState, Task, WorkloadState};
 pub use step::{Stop, step, stop};
 

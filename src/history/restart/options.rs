@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct RunOptions {
     pub chosen_by: ChosenBy,
-    pub method: Method,
-    pub allows_downtime: bool,
+    /// The plan may give a workload means of its own.
+    pub means: Means,
+    /// Nobody has typed a command, so no advice is about its flags.
+    pub is_unattended: bool,
     /// How many workloads roll out at once.
     pub parallel: NonZeroUsize,
     /// No workload waits for another's result.
@@ -29,9 +31,17 @@ pub enum ChosenBy {
     Source,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// How a workload's pods may be replaced.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Means {
+    pub method: Method,
+    pub allows_downtime: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Method {
     /// Write the marker of the kind's own tool, and leave the rest to the controller.
+    #[default]
     Marker,
     Eviction,
 }
@@ -41,12 +51,28 @@ impl RunOptions {
     pub fn all_at_once(settle: Option<SignedDuration>) -> Self {
         Self {
             chosen_by: ChosenBy::Name,
-            method: Method::Marker,
-            allows_downtime: false,
+            means: Means::default(),
+            is_unattended: false,
             parallel: NonZeroUsize::MAX,
             keeps_going: true,
             settle,
         }
+    }
+
+    /// For the restarter: as `restart SOURCE` with no flag.
+    pub fn unattended() -> Self {
+        Self {
+            chosen_by: ChosenBy::Source,
+            means: Means::default(),
+            is_unattended: true,
+            parallel: NonZeroUsize::MIN,
+            keeps_going: false,
+            settle: None,
+        }
+    }
+
+    pub fn with(self, means: Means) -> Self {
+        Self { means, ..self }
     }
 
     pub fn is_picked(&self) -> bool {

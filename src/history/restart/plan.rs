@@ -9,7 +9,7 @@ use super::decision::{Decider, Decision, proof_for};
 use super::eviction;
 use super::hazard::Hazard;
 use super::old_pods::{self, Changes, OldPods};
-use super::options::{Method, RunOptions};
+use super::options::{Means, Method, RunOptions};
 use super::prerequisites::PodPrerequisites;
 use super::schedule::needs_a_trial;
 use super::state::{RunState, StepState, Task, WorkloadState};
@@ -66,6 +66,26 @@ impl RestartPlan {
     pub fn make(
         histories: &[WorkloadHistory],
         old_pods: OldPods,
+        options: RunOptions,
+        prerequisites: &PodPrerequisites,
+        now: Timestamp,
+    ) -> Self {
+        let same_for_all = |_: &WorkloadHistory| options.means;
+        Self::make_with(
+            same_for_all,
+            histories,
+            old_pods,
+            options,
+            prerequisites,
+            now,
+        )
+    }
+
+    /// The same, where workloads differ in what they allow.
+    pub fn make_with(
+        means_of: impl Fn(&WorkloadHistory) -> Means,
+        histories: &[WorkloadHistory],
+        old_pods: OldPods,
         mut options: RunOptions,
         prerequisites: &PodPrerequisites,
         now: Timestamp,
@@ -92,7 +112,7 @@ impl RestartPlan {
                 Some(rollout) => {
                     template_holders.push((history.workload.reference.clone(), rollout.clone()));
                 }
-                None => steps.push(planner.plan(history)),
+                None => steps.push(planner.plan(history, means_of(history))),
             }
         }
         if options.is_picked() {
@@ -108,7 +128,7 @@ impl RestartPlan {
 
     /// A workload that was named for a marker, and is paused.
     pub fn paused_workload(&self) -> Option<&WorkloadRef> {
-        if self.options.is_picked() || self.options.method != Method::Marker {
+        if self.options.is_picked() || self.options.means.method != Method::Marker {
             return None;
         }
         let is_paused = |step: &&PlannedStep| step.hazards.contains(&Hazard::Paused);
@@ -149,7 +169,7 @@ impl RestartPlan {
 }
 
 impl PlannedStep {
-    fn rehearsal(&self, number: usize, is_a_trial: bool) -> RolloutStatus {
+    pub fn rehearsal(&self, number: usize, is_a_trial: bool) -> RolloutStatus {
         let role = if is_a_trial { ", the trial" } else { "" };
         let message = format!("Step {number}{role}. {}", self.description);
         let mut status = RolloutStatus::ended_as(Ending::DryRun, message);
@@ -179,11 +199,12 @@ fn rollout_made_from<'a>(
 }
 
 impl Planner<'_> {
-    fn plan(&self, history: &WorkloadHistory) -> PlannedStep {
-        let (options, now) = (&self.options, self.now);
-        let old_pods = self.old_pods.of(history, options.method);
+    fn plan(&self, history: &WorkloadHistory, means: Means) -> PlannedStep {
+        let (options, now) = (&self.options.with(means), self.now);
+        let old_pods = self.old_pods.of(history, options.means.method);
         let mut state = WorkloadState {
             workload: history.workload.reference.clone(),
+            means,
             goal: Goal {
                 old_pods: old_pods.iter().map(|pod| pod.id.clone()).collect(),
                 proof: Proof::Age,

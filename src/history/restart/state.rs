@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::clock::Clock;
 use super::eviction::EvictionQueue;
-use super::options::RunOptions;
+use super::options::{Means, RunOptions};
 use super::prerequisites::Questions;
 use super::trial::Trial;
 use crate::history::goal::Goal;
@@ -17,6 +17,7 @@ use crate::history::rollout_status::{Ending, RolloutStatus};
 use crate::history::workload_history::WorkloadHistory;
 use crate::workload::WorkloadRef;
 use crate::workload::markers::MarkerValue;
+use crate::workload::text::json_line;
 
 /// A workload settles at most three times in a run: at its check, after its first eviction, and at its end.
 const SETTLINGS: i32 = 3;
@@ -73,6 +74,7 @@ pub struct WorkloadState {
     pub status: RolloutStatus,
     /// The marker that this run has sent.
     pub marker: Option<SentMarker>,
+    pub means: Means,
     pub(super) goal: Goal,
     pub(super) trial: Trial,
     pub(super) new_pods: NewPods,
@@ -147,6 +149,16 @@ impl RunState {
         self.workloads.iter().all(|it| it.state == StepState::Ended)
     }
 
+    /// Whether it has moved on from an earlier state by more than the time that has passed.
+    pub fn differs_from(&self, earlier: &Self) -> bool {
+        let mut in_step = self.clone();
+        in_step.clock = earlier.clock.clone();
+        for (workload, earlier) in in_step.workloads.iter_mut().zip(&earlier.workloads) {
+            workload.time_settling = earlier.time_settling;
+        }
+        json_line(&in_step) != json_line(earlier)
+    }
+
     /// The next time at which a pass is due, even if nothing changes in the cluster.
     pub fn next_pass(&self, now: Timestamp) -> Option<Timestamp> {
         let open = self
@@ -165,6 +177,14 @@ impl WorkloadState {
         match self.state {
             StepState::Ended => self.status.ending,
             _ => None,
+        }
+    }
+
+    /// Its marker is stored, or one of its pods is evicted.
+    pub fn was_restarted(&self) -> bool {
+        match (&self.task, &self.marker) {
+            (Task::Evict(queue), _) => queue.has_evicted(),
+            (_, marker) => marker.as_ref().is_some_and(|it| it.generation.is_some()),
         }
     }
 
@@ -191,7 +211,7 @@ impl WorkloadState {
         }
     }
 
-    pub(super) fn has_begun(&self) -> bool {
+    pub fn has_begun(&self) -> bool {
         !matches!(self.state, StepState::Checking | StepState::Queued)
     }
 
@@ -200,7 +220,7 @@ impl WorkloadState {
         self.is_under_way() && !self.new_pods.are_stuck
     }
 
-    pub(super) fn is_under_way(&self) -> bool {
+    pub fn is_under_way(&self) -> bool {
         !matches!(
             self.state,
             StepState::Queued | StepState::Passed | StepState::Ended

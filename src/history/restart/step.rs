@@ -109,7 +109,7 @@ impl<'a> Pass<'a> {
         (self.is_in_sight(index) && is_the_same).then_some(Sighting {
             history,
             consistency: consistency.unwrap_or(Consistency::Consistent),
-            options: self.run.options,
+            options: self.run.options.with(workload.means),
             now: self.now,
         })
     }

@@ -27,6 +27,8 @@ pub struct Cause<'a> {
     pub verdict: Verdict,
     /// The source is immutable and was created again, so a new pod on the same node would get the old value too.
     pub has_old_copy: bool,
+    /// The monitor has seen a key that the container holds get another value. Nothing less starts the restarter.
+    pub is_a_recorded_change: bool,
 }
 
 /// Where the time comes from. Where the pods of one workload differ, the last of these is told.
@@ -111,6 +113,7 @@ impl<'a> Cause<'a> {
             keys: read.map_or(Vec::new(), |read| read.keys_held().to_vec()),
             verdict: Verdict::Stale,
             has_old_copy: false,
+            is_a_recorded_change: false,
         }
     }
 }

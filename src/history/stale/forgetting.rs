@@ -40,14 +40,19 @@ impl Holders<'_> {
 }
 
 fn join_periods_that_nobody_holds(name: &str, key: &mut KeyRecord, holders: &Holders) {
-    let mut is_previous_held = true;
-    for period in std::mem::take(&mut key.earlier) {
-        let is_held = holders.may_have_read(name, period.began.from, period.until);
+    let periods = std::mem::take(&mut key.earlier);
+    let is_held = |period: &Period| holders.may_have_read(name, period.began.from, period.until);
+    // Whoever holds a value that the monitor did not see probably holds that of a neighbour.
+    let is_held_unseen = |period: &Period| period.basis != TimeBasis::Observed && is_held(period);
+    let mut is_previous_needed = true;
+    for (position, period) in periods.iter().enumerate() {
+        let around = &periods[position.saturating_sub(1)..periods.len().min(position + 2)];
+        let is_needed = is_held(period) || around.iter().any(is_held_unseen);
         match key.earlier.last_mut() {
-            Some(previous) if !is_previous_held && !is_held => join(previous, period),
-            _ => key.earlier.push(period),
+            Some(previous) if !is_previous_needed && !is_needed => join(previous, period.clone()),
+            _ => key.earlier.push(period.clone()),
         }
-        is_previous_held = is_held;
+        is_previous_needed = is_needed;
     }
 }
 

@@ -27,8 +27,9 @@ pub use evidence::{Copies, Evidence};
 pub use last_change::SourceChange;
 pub use old_copy::way_past_an_old_copy;
 pub use readers::NamespacePods;
+pub use recorded::changed_at;
 pub use recording::{Recorder, SourceEvent};
-pub use replacement::ByHand;
+pub use replacement::{ByHand, needs_eviction};
 pub use stale_workload::StaleWorkload;
 
 #[cfg(test)]

@@ -48,7 +48,7 @@ impl<'a> NamespacePods<'a> {
     }
 
     /// Those that have not ended.
-    pub(super) fn readers_of(&self, source: &Source) -> Vec<Reader<'a>> {
+    pub fn readers_of(&self, source: &Source) -> Vec<Reader<'a>> {
         let all = self.readers.get(source).into_iter().flatten();
         all.filter(|it| !it.pod.is_finished).copied().collect()
     }

@@ -51,11 +51,12 @@ impl<'a> RecordedRead<'_, 'a> {
     }
 
     fn other_value(&self) -> Option<Cause<'a>> {
-        let (mut keys, mut latest) = (Vec::new(), None);
+        let (mut keys, mut latest, mut is_a_recorded_change) = (Vec::new(), None, false);
         for key in keys_of(self.record, self.read.keys_held()) {
             let history = self.record.history_of(key);
             let is_ruled_out = |period: &Period| self.is_ruled_out(key, period);
             let held = other_values(&history, self.read, self.now, is_ruled_out);
+            is_a_recorded_change |= held.iter().any(|it| self.has_seen_a_change(&history, it));
             let reasons = held
                 .iter()
                 .filter_map(|it| Some((self.reason_of(key, it)?, it.until)));
@@ -66,7 +67,10 @@ impl<'a> RecordedRead<'_, 'a> {
         }
         let (reason, until) = latest?;
         let keys: Option<Vec<_>> = keys.into_iter().collect();
-        let cause = Cause::new(Some(self.read), reason, whole_second(until));
+        let cause = Cause {
+            is_a_recorded_change,
+            ..Cause::new(Some(self.read), reason, whole_second(until))
+        };
         Some(match reason {
             Reason::Deleted | Reason::StartedWithout => cause,
             _ => Cause {
@@ -74,6 +78,23 @@ impl<'a> RecordedRead<'_, 'a> {
                 ..cause
             },
         })
+    }
+
+    /// Whether the present value is another than the monitor saw in that period or, if it saw none, right beside it.
+    fn has_seen_a_change(&self, history: &KeyHistory, period: &Period) -> bool {
+        let was_seen = |it: &&Period| match it.basis {
+            TimeBasis::Observed => true,
+            TimeBasis::Estimated => it.value != KeyValue::Unknown,
+            TimeBasis::Created => {
+                let was_watched = |it: &Estimate| began_with(self.record, &it.metadata);
+                self.read.is_optional && self.estimate.is_some_and(was_watched)
+            }
+        };
+        let earlier = history.earlier.iter();
+        let position = earlier.take_while(|it| !std::ptr::eq(*it, period)).count();
+        let (until_then, later) = history.earlier.split_at(position + 1);
+        let nearest = until_then.iter().rev().chain(later).find(was_seen);
+        nearest.is_some_and(|it| !it.value.is_same_as(&history.present))
     }
 
     /// None where the metadata had no time, which is a gap.

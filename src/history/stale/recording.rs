@@ -164,6 +164,7 @@ impl Recorder<'_> {
             absence: None,
             unneeded_since: None,
             ties: BTreeMap::new(),
+            details: None,
         }
     }
 
@@ -214,6 +215,7 @@ impl Recorder<'_> {
             keys,
             deleted: None,
             absence: None,
+            details: None,
             ..record
         }
     }

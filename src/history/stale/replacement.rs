@@ -13,7 +13,7 @@ use crate::workload::{Pod, kinds};
 const MOST_PODS_IN_A_FIX: usize = 20;
 
 /// Whether a marker would leave the pod as it is: its strategy is `OnDelete`, or it has outlived a restart that was undone.
-pub(super) fn needs_eviction(pod: &Pod, index: &Index, now: Timestamp) -> bool {
+pub fn needs_eviction(pod: &Pod, index: &Index, now: Timestamp) -> bool {
     let Some(workload) = index.workload_of(pod) else {
         return false;
     };

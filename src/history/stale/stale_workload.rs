@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::cause::{Cause, ChangeEvidence, Reason, Timing, Verdict};
@@ -204,6 +204,26 @@ impl<'a> StaleWorkload<'a> {
 
     /// What replaces the line's pods, unless their owners could not be read. `since` is the time that the user gave.
     pub fn fix(&self, since: Option<Timestamp>) -> Option<String> {
+        self.fix_with(self.source.as_ref(), self.source.is_none(), since)
+    }
+
+    /// The same, sparing the source's other readers.
+    pub fn fix_for_its_workloads(&self) -> Option<String> {
+        self.fix_with(self.source.as_ref(), true, None)
+    }
+
+    /// The same for pods whose containers do not name the source.
+    pub fn fix_by_name(&self) -> Option<String> {
+        self.fix_with(None, true, Some(self.since + SignedDuration::from_secs(1)))
+    }
+
+    /// A command names `picking_source`, and the workloads if it has to or `names_workloads` is set.
+    fn fix_with(
+        &self,
+        picking_source: Option<&Source>,
+        names_workloads: bool,
+        since: Option<Timestamp>,
+    ) -> Option<String> {
         let namespace = shell_word(&self.workload.namespace);
         if self.is_about_the_present_value() {
             let Some(source) = &self.source else {
@@ -224,10 +244,10 @@ impl<'a> StaleWorkload<'a> {
             let pods = Vec::from_iter(&self.pods);
             return Some(self.by_hand?.fix(&pods, &self.workload.namespace));
         }
-        let mut targets = Vec::from_iter(self.source.iter().map(Source::kubectl_name));
+        let mut targets = Vec::from_iter(picking_source.map(Source::kubectl_name));
         if !self.to_evict.is_empty() {
             targets.extend(self.to_evict.iter().map(|it| it.kubectl_name()));
-        } else if self.source.is_none() {
+        } else if names_workloads {
             targets.extend(self.restartable.iter().map(|it| it.kubectl_name()));
         }
         let targets = Vec::from_iter(targets.iter().map(|it| shell_word(it))).join(" ");

@@ -8,10 +8,11 @@ use aws_lc_rs::hmac;
 
 use super::content::{SourceContent, SourceData};
 use super::metadata::SourceMetadata;
-use super::record::SourceRecord;
+use super::record::{SourceDetails, SourceRecord};
 use super::source::Source;
 use crate::workload::arrival::Arrival;
 use crate::workload::object::Object;
+use crate::workload::opt_in::ReloaderMarks;
 use crate::workload::text::{hex, json_line};
 
 const FINGERPRINT_BYTES: usize = 16;
@@ -28,6 +29,7 @@ pub struct SourceVersion {
     pub source: Source,
     pub metadata: SourceMetadata,
     pub is_immutable: bool,
+    pub reloader: ReloaderMarks,
     pub fingerprints: BTreeMap<String, String>,
     pub key_id: String,
     pub arrival: Arrival,
@@ -36,6 +38,15 @@ pub struct SourceVersion {
 }
 
 impl SourceVersion {
+    pub fn details(&self) -> SourceDetails {
+        SourceDetails {
+            created: self.metadata.created,
+            immutable: self.is_immutable,
+            writers: self.metadata.writers.clone(),
+            reloader: self.reloader,
+        }
+    }
+
     pub fn content(&self) -> SourceContent {
         SourceContent {
             keys: self.fingerprints.keys().cloned().collect(),
@@ -66,6 +77,7 @@ impl FingerprintKey {
             source,
             metadata: SourceMetadata::of(&object).ok()?,
             is_immutable: data.is_immutable(),
+            reloader: ReloaderMarks::of(&object),
             fingerprints,
             key_id: self.id.clone(),
             arrival,

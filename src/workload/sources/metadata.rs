@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::workload::managed_fields::ManagedFieldsEntry;
 use crate::workload::object::{LAST_APPLIED, Object};
@@ -24,16 +25,20 @@ pub struct SourceMetadata {
     pub writers: Vec<Writer>,
 }
 
-/// One entry of `managedFields`.
-#[derive(Debug, Clone)]
+/// One entry of `managedFields`. A record stores it, so fields may be added, never changed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Writer {
     pub manager: String,
     /// When it last set any of its fields. None if all that it has done is an apply that changed nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<Timestamp>,
     pub owns_data: bool,
     pub owns_labels_or_annotations: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     data_keys: Vec<String>,
     /// These stay when someone else deletes the key from `data`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     string_data_keys: Vec<String>,
 }
 

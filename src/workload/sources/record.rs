@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::content::SourceContent;
 use super::key_history::{Beginning, KeyHistory, KeyValue, Period, TimeBasis, WriteTime};
-use super::metadata::SourceMetadata;
+use super::metadata::{SourceMetadata, Writer};
 use super::source::Source;
 use crate::workload::api_kind::ApiKind;
 use crate::workload::object::Object;
+use crate::workload::opt_in::ReloaderMarks;
 use crate::workload::text::hex;
 
 pub const SOURCE_RECORD: ApiKind = ApiKind {
@@ -54,6 +56,21 @@ pub struct SourceRecord {
     /// What the times leave open. By a write's `resourceVersion`, and then by a pod's uid.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub ties: BTreeMap<String, BTreeMap<String, PodOrder>>,
+    /// Only a monitor that serves the restarter keeps these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Box<SourceDetails>>,
+}
+
+/// What else a verdict needs of the source's recorded version. The restarter may not read the source itself.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SourceDetails {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created: Option<Timestamp>,
+    pub immutable: bool,
+    pub writers: Vec<Writer>,
+    #[serde(default, skip_serializing_if = "ReloaderMarks::is_empty")]
+    pub reloader: ReloaderMarks,
 }
 
 /// Which came first, a pod or a write.
@@ -167,6 +184,41 @@ impl SourceRecord {
             }
             None => self.deleted.is_some(),
         }
+    }
+
+    /// The source as the record last knew it. None if it has been deleted, or the record has no details.
+    pub fn source_as_recorded(&self) -> Option<(SourceMetadata, SourceContent)> {
+        let (None, Some(details)) = (self.deleted, &self.details) else {
+            return None;
+        };
+        let metadata = SourceMetadata {
+            uid: self.uid.clone(),
+            resource_version: self.resource_version.clone(),
+            created: details.created,
+            version: self.resource_version.parse().ok(),
+            sets_immutable: details.immutable,
+            writers: details.writers.clone(),
+        };
+        let present = self.keys.iter().filter(|(_, it)| it.fingerprint.is_some());
+        let content = SourceContent {
+            keys: present.map(|(name, _)| name.clone()).collect(),
+            is_immutable: details.immutable,
+        };
+        Some((metadata, content))
+    }
+
+    /// Whether the source has been written, created or deleted since the record began.
+    pub fn has_seen_a_write(&self) -> bool {
+        let created = self.details.as_ref().and_then(|it| it.created);
+        let is_observed = |key: &KeyRecord| key.basis == TimeBasis::Observed;
+        self.deleted.is_some()
+            || self.keys.values().any(is_observed)
+            || created >= Some(self.first_seen - SignedDuration::from_secs(1))
+    }
+
+    pub fn reloader_marks(&self) -> ReloaderMarks {
+        let details = self.details.as_ref();
+        details.map(|it| it.reloader).unwrap_or_default()
     }
 
     pub fn last_look(&self) -> Timestamp {

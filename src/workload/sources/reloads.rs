@@ -2,6 +2,7 @@
 
 use super::source::Source;
 use crate::workload::object::Object;
+use crate::workload::text::words;
 
 pub const RELOADS: &str = "rollout-guard.dev/reloads";
 
@@ -16,10 +17,8 @@ pub struct Reloads {
 
 impl Reloads {
     pub fn of(workload: &Object) -> Option<Box<Self>> {
-        let text = workload.annotation(RELOADS)?.text().to_lowercase();
-        let words = text.split(|c: char| c == ',' || c.is_whitespace());
         let mut reloads = Self::default();
-        for word in words.filter(|word| !word.is_empty()) {
+        for word in words(&workload.annotation(RELOADS)?.text()) {
             match word.parse() {
                 _ if word == "none" => reloads.says_none = true,
                 Ok(source) => reloads.sources.push(source),

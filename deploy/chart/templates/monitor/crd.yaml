@@ -72,6 +72,32 @@ spec:
                     until: {type: string, format: date-time}
                     resourceVersion: {type: string, description: That of the deletion.}
                 unneededSince: {type: string, format: date-time, description: Set while no pod names the source.}
+                details:
+                  description: What else the restarter has to know of that resourceVersion, since it may not read the source.
+                  type: object
+                  required: [immutable, writers]
+                  properties:
+                    created: {type: string, format: date-time}
+                    immutable: {type: boolean}
+                    writers:
+                      description: From its managedFields.
+                      type: array
+                      items:
+                        type: object
+                        required: [manager, ownsData, ownsLabelsOrAnnotations]
+                        properties:
+                          manager: {type: string}
+                          time: {type: string, format: date-time}
+                          ownsData: {type: boolean}
+                          ownsLabelsOrAnnotations: {type: boolean}
+                          dataKeys: {type: array, items: {type: string}}
+                          stringDataKeys: {type: array, items: {type: string}}
+                    reloader:
+                      description: Reloader's annotations on it.
+                      type: object
+                      properties:
+                        match: {type: boolean}
+                        ignore: {type: boolean}
                 ties:
                   description: 'Which came first where times cannot tell, by a write''s resourceVersion and then by a pod''s uid.'
                   type: object

@@ -21,56 +21,35 @@
   resources: [sourcerecords]
   verbs: [list, watch, create, update, delete]
 {{- end }}
+{{- if (.Values.restarter).enabled }}
+- apiGroups: [rollout-guard.dev]
+  resources: [rotations]
+  verbs: [list, watch]
+{{- end }}
+{{- end }}
+
+{{- define "rollout-guard.monitorKeyRules" -}}
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [rollout-guard-monitor]
+  verbs: [get]
+# RBAC cannot limit a create to one name.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
 {{- end }}
 
 {{- if (.Values.monitor).enabled }}
-{{- $labels := include "rollout-guard.monitorSelector" . | fromYaml }}
-{{- $account := dict "kind" "ServiceAccount" "name" "rollout-guard-monitor" "namespace" .Release.Namespace }}
-apiVersion: v1
-kind: ServiceAccount
-{{ include "rollout-guard.metadata" (list . "rollout-guard-monitor" $labels) }}
-{{- /* The empty name stands for the whole cluster. */}}
-{{- range $namespace := .Values.monitor.namespaces | default (list "") | uniq }}
-{{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ $kind }}
-{{ include "rollout-guard.clusterMetadata" (list $ "rollout-guard-monitor" $labels) }}
-  {{- with $namespace }}
-  namespace: {{ quote . }}
-  {{- end }}
-rules:
-  {{- include "rollout-guard.monitorRules" $ | trim | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ $kind }}Binding
-{{ include "rollout-guard.clusterMetadata" (list $ "rollout-guard-monitor" $labels) }}
-  {{- with $namespace }}
-  namespace: {{ quote . }}
-  {{- end }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: rollout-guard-monitor}
-subjects: [{{ toJson $account }}]
+{{- $monitor := dict "root" . "component" "monitor" }}
+{{- $labels := include "rollout-guard.standing.selector" $monitor | fromYaml }}
+{{ include "rollout-guard.standing.account" (merge (dict "rules" (include "rollout-guard.monitorRules" .)) $monitor) }}
+{{- if (.Values.restarter).enabled }}
+{{- $ofNamespaces := dict "name" "rollout-guard-monitor-namespaces" "rules" (include "rollout-guard.standing.namespaceRule" .) }}
+{{- include "rollout-guard.standing.role" (merge $ofNamespaces $monitor) }}
 {{- end }}
 {{- if .Values.monitor.recordSources }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-{{ include "rollout-guard.metadata" (list . "rollout-guard-monitor-key" $labels) }}
-rules:
-  - apiGroups: [""]
-    resources: [secrets]
-    resourceNames: [rollout-guard-monitor]
-    verbs: [get]
-  # RBAC cannot limit a create to one name.
-  - apiGroups: [""]
-    resources: [secrets]
-    verbs: [create]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-{{ include "rollout-guard.metadata" (list . "rollout-guard-monitor-key" $labels) }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: rollout-guard-monitor-key}
-subjects: [{{ toJson $account }}]
+{{- $ofItsKey := dict "name" "rollout-guard-monitor-key" "namespace" .Release.Namespace "rules" (include "rollout-guard.monitorKeyRules" .) }}
+{{- include "rollout-guard.standing.role" (merge $ofItsKey $monitor) }}
 ---
 # Whoever may read a Secret may read its record. `view` may read neither.
 apiVersion: rbac.authorization.k8s.io/v1

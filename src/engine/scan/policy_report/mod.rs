@@ -120,7 +120,7 @@ impl Namespace<'_> {
             remarks.extend(report.lack_of_room());
             return match cluster.create(kind, name, &report.to_object(kind)).await {
                 Err(error) if error.is_namespace_terminating() => Ok(()),
-                created => created,
+                created => created.map(drop),
             };
         };
         if self.results.is_empty() && is_complete {

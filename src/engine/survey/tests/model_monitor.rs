@@ -81,7 +81,7 @@ impl ModelMonitor {
     /// Sweeps, and makes the writes to the stored record. `secret` is what a look at the API server would find.
     pub fn sweep(&mut self, at: i64, stored: &mut Option<Value>, secret: Option<&Value>) -> Sweep {
         let read_record = |it: &Value| {
-            ObjectReader::Records(self.key.clone()).read(
+            ObjectReader::Records(Some(self.key.clone())).read(
                 &it.to_string(),
                 Self::arrival(at, false),
                 None,

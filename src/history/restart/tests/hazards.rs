@@ -129,7 +129,7 @@ fn downtime_can_be_allowed_and_a_workload_that_is_down_has_none_to_lose() {
     assert_eq!(actions(&db, Eviction), ["refuse"; 2]);
     for method in [Marker, Eviction] {
         let mut request = picked(method);
-        request.options.allows_downtime = true;
+        request.options.means.allows_downtime = true;
         assert_eq!(action_of(&plan(&db, &request)), "remark");
     }
     let unready = db.last_pod_patched(json!({"status": {"conditions": []}}));

@@ -72,7 +72,7 @@ impl World {
         let mut random = Rng::with_seed(seed);
         let method = random.choice([Method::Marker, Method::Marker, Method::Eviction]);
         let mut options = named(method.unwrap()).options;
-        options.allows_downtime = random.u8(..4) == 0;
+        options.means.allows_downtime = random.u8(..4) == 0;
         let workloads =
             Vec::from_iter((0..random.usize(2..6)).map(|it| random_workload(&mut random, it)));
         let mut world = Self::at_rest(workloads, options, random);
@@ -295,7 +295,7 @@ impl World {
                 .pods
                 .iter()
                 .any(|pod| pod.has_had_a_bad_value);
-            let is_excused = self.options.allows_downtime || workload.is_harmed || has_failed;
+            let is_excused = self.options.means.allows_downtime || workload.is_harmed || has_failed;
             assert!(
                 workload.ready_pods() > 0 || is_excused,
                 "seed {seed}: {} is down",
@@ -361,7 +361,8 @@ fn a_bad_value_harms_one_workload_and_none_is_restarted_twice_or_left_down() {
         for workload in &world.workloads {
             let ending = world.ending_of(workload).unwrap();
             if ending != Ending::Refused
-                || world.options.allows_downtime && world.options.method == Method::Marker
+                || world.options.means.allows_downtime
+                    && world.options.means.method == Method::Marker
             {
                 assert_eq!(ending, Ending::Done, "seed {seed}: {}", workload.name);
                 let is_new = workload

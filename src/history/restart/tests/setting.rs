@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::history::restart::assessment::Sighting;
 use crate::history::restart::plan::PlannedStep;
 use crate::history::restart::{
-    Clock, Method, OldPods, PodPrerequisites, RestartPlan, RunOptions, Task, Timeout,
+    Clock, Means, Method, OldPods, PodPrerequisites, RestartPlan, RunOptions, Task, Timeout,
 };
 use crate::history::stale::Evidence;
 use crate::history::tests::scene::{Scene, at, now, plain};
@@ -88,7 +88,10 @@ pub fn named(method: Method) -> Request {
         evidence: None,
         since: None,
         options: RunOptions {
-            method,
+            means: Means {
+                method,
+                allows_downtime: false,
+            },
             parallel: NonZeroUsize::MIN,
             keeps_going: false,
             ..RunOptions::all_at_once(None)

@@ -1,4 +1,4 @@
-//! Does the monitor run, and can it check everything?
+//! Does the monitor or the restarter run, and can it do all its work?
 
 use std::time::Duration;
 
@@ -10,43 +10,44 @@ use crate::cluster::Cluster;
 use crate::workload::api_kind::DEPLOYMENT;
 use crate::workload::text::{count, excerpt, shell_word};
 
-const NAME: &str = "rollout-guard-monitor";
 /// A firewall between the API server and the pod may drop the call without a word.
 const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_GAP_BYTES: usize = 400;
 
-pub async fn check(cluster: &Cluster, namespace: &str) -> Diagnosis {
-    let place = format!("deployment/{NAME} -n {}", shell_word(namespace));
-    let deployment: Deployment = match cluster.get(DEPLOYMENT, Some(namespace), NAME).await {
+/// `process` is the check that is named after it.
+pub async fn check(cluster: &Cluster, namespace: &str, process: DoctorCheck) -> Diagnosis {
+    let name = format!("rollout-guard-{process}");
+    let place = format!("deployment/{name} -n {}", shell_word(namespace));
+    let deployment: Deployment = match cluster.get(DEPLOYMENT, Some(namespace), &name).await {
         Ok(deployment) => deployment,
         Err(error) if error.is_not_found() => {
-            return DoctorCheck::Monitor.problem(
+            return process.problem(
                 format!(
-                    "The monitor is enabled, but the Deployment {namespace}/{NAME} is missing."
+                    "The {process} is enabled, but the Deployment {namespace}/{name} is missing."
                 ),
                 "Upgrade the chart, which creates it again.",
             );
         }
         Err(error) => {
-            return DoctorCheck::Monitor.skipped(format!("The monitor was not checked: {error}"));
+            return process.skipped(format!("The {process} was not checked: {error}"));
         }
     };
     let ready_pods = deployment.status.and_then(|status| status.ready_replicas);
     if ready_pods.unwrap_or_default() == 0 {
-        return DoctorCheck::Monitor.problem(
-            "The monitor has no ready pod, so its metrics say nothing.".to_owned(),
+        return process.problem(
+            format!("The {process} has no ready pod, so its metrics say nothing."),
             format!("Look at its pod and its log: kubectl describe {place}"),
         );
     }
 
-    let service = format!("{NAME}:admin");
+    let service = format!("{name}:admin");
     let asked = timeout(
         PATIENCE,
         cluster.get_through_proxy(namespace, &service, "/gaps"),
     );
     let unread = |cause: String| {
-        DoctorCheck::Monitor.skipped(format!(
-            "The monitor is ready, but its gaps could not be read: {cause}"
+        process.skipped(format!(
+            "The {process} is ready, but its gaps could not be read: {cause}"
         ))
     };
     let gaps = match asked.await {
@@ -55,11 +56,11 @@ pub async fn check(cluster: &Cluster, namespace: &str) -> Diagnosis {
         Err(_) => return unread("the API server's call to it got no answer".to_owned()),
     };
     let Some(first) = gaps.lines().next() else {
-        return DoctorCheck::Monitor.ok("The monitor runs, and has no gap.".to_owned());
+        return process.ok(format!("The {process} runs, and has no gap."));
     };
-    DoctorCheck::Monitor.warning(
+    process.warning(
         format!(
-            "The monitor has {}, such as: {}",
+            "The {process} has {}, such as: {}",
             count(gaps.lines().count(), "gap"),
             excerpt(first, MAX_GAP_BYTES)
         ),

@@ -1,4 +1,4 @@
-//! What the monitor watches in one namespace, or in all, and which results those watches can bear at present.
+//! What a standing process watches in one namespace, or in all, and which results those watches can bear at present.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::schedule::Schedule;
 use crate::cluster::{Changed, Cluster, Delivery, Error, Kept, Watch, WatchOptions, WatchStatus};
 use crate::engine::watched::{ObjectReader, WatchedObject};
+use crate::history::rotation::Rotation;
 use crate::workload::kinds;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -16,7 +16,7 @@ const PAGE_SIZE: u32 = 250;
 /// A Secret may have a megabyte, as Helm's own often nearly do.
 const PAGE_SIZE_OF_SOURCES: u32 = 25;
 
-pub struct Scope {
+pub struct Watches {
     /// With none, all namespaces.
     pub namespace: Option<String>,
     watches: Vec<(ObjectReader, Watch<WatchedObject>)>,
@@ -26,6 +26,7 @@ pub struct Scope {
 pub struct Coverage {
     pub can_scan: bool,
     pub can_sweep: bool,
+    pub can_restart: bool,
     /// Some watch has neither listed nor failed yet.
     pub is_starting: bool,
     pub gaps: Vec<String>,
@@ -39,15 +40,30 @@ pub struct Contents {
     pub deliveries: Vec<Delivery<WatchedObject>>,
 }
 
-impl Scope {
-    pub fn new(namespace: Option<&str>) -> Self {
-        Self {
-            namespace: namespace.map(str::to_owned),
+impl Watches {
+    /// With no watch yet. For no namespaces there is one, which is about all.
+    pub fn for_each(namespaces: &[String]) -> Vec<Self> {
+        let about = |namespace| Self {
+            namespace,
             watches: Vec::new(),
+        };
+        if namespaces.is_empty() {
+            return vec![about(None)];
         }
+        namespaces.iter().cloned().map(Some).map(about).collect()
     }
 
-    pub fn watch(&mut self, reader: ObjectReader, cluster: &Cluster, schedule: &Schedule) {
+    /// With no namespace, whether it is about all.
+    pub fn is_about(&self, namespace: Option<&String>) -> bool {
+        self.namespace.is_none() || self.namespace.as_ref() == namespace
+    }
+
+    pub fn add(
+        &mut self,
+        reader: ObjectReader,
+        cluster: &Cluster,
+        on_change: impl Fn(Changed) + Send + 'static,
+    ) {
         let is_of_sources = matches!(reader, ObjectReader::Sources(..));
         let options = WatchOptions {
             page_size: if is_of_sources {
@@ -58,20 +74,12 @@ impl Scope {
             longest_pause: LONGEST_PAUSE,
             keeps_deliveries: is_of_sources,
         };
-        // These only add words to a message, and come by the thousand.
-        let changes_no_verdict = matches!(reader, ObjectReader::Warnings | ObjectReader::Nodes);
-        let (its_reader, schedule, scope) =
-            (reader.clone(), schedule.clone(), self.namespace.clone());
+        let its_reader = reader.clone();
         let watch = cluster.watch(
             reader.query(self.namespace.as_deref()),
             options,
             move |json, arrival, previous| its_reader.read(json, arrival, previous),
-            move |changed| match changed {
-                Changed::Status => schedule.check_watches_in(Duration::ZERO),
-                _ if changes_no_verdict => {}
-                Changed::Everything => schedule.judge_all_soon(scope.clone()),
-                Changed::Namespace(namespace) => schedule.judge_soon(namespace),
-            },
+            on_change,
         );
         self.watches.push((reader, watch));
     }
@@ -85,6 +93,7 @@ impl Scope {
         let mut coverage = Coverage {
             can_scan: true,
             can_sweep: readers.any(|it| matches!(it, ObjectReader::Records(_))),
+            can_restart: true,
             is_starting: false,
             gaps: Vec::new(),
         };
@@ -106,10 +115,17 @@ impl Scope {
                 ObjectReader::Summaries(..) => {
                     (coverage.can_scan, coverage.can_sweep) = (false, false)
                 }
-                ObjectReader::Sources(..) | ObjectReader::Records(_) => coverage.can_sweep = false,
-                ObjectReader::Findings | ObjectReader::Warnings | ObjectReader::Nodes => {}
+                ObjectReader::Sources(..) | ObjectReader::Records(_) | ObjectReader::Namespaces => {
+                    coverage.can_sweep = false
+                }
+                ObjectReader::Rotations => coverage.can_restart = false,
+                ObjectReader::Findings
+                | ObjectReader::Warnings
+                | ObjectReader::Nodes
+                | ObjectReader::LookRequests => {}
             }
         }
+        coverage.can_restart &= coverage.can_sweep;
         coverage
     }
 
@@ -119,6 +135,20 @@ impl Scope {
             .iter()
             .flat_map(|(_, watch)| watch.namespaces());
         all.filter(|namespace| !namespace.is_empty()).collect()
+    }
+
+    pub fn rotations(&self) -> Vec<Arc<Rotation>> {
+        let mut rotations = Vec::new();
+        for (reader, watch) in &self.watches {
+            if let ObjectReader::Rotations = reader {
+                for object in watch.objects() {
+                    if let WatchedObject::Rotation(rotation) = &object.value {
+                        rotations.push(rotation.clone());
+                    }
+                }
+            }
+        }
+        rotations
     }
 
     /// When the older of the two kinds of source was last listed.

@@ -1,0 +1,76 @@
+//! An Event of the monitor or the restarter. The same news gives the same name, so to write it again adds nothing.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::cluster::Cluster;
+use crate::cluster::events::EVENTS_API;
+use crate::policy::MAX_NOTE;
+use crate::workload::WorkloadRef;
+use crate::workload::text::excerpt;
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Publisher {
+    Monitor,
+    Restarter,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub enum EventType {
+    Normal,
+    Warning,
+}
+
+pub struct NewEvent {
+    pub publisher: Publisher,
+    pub event_type: EventType,
+    pub reason: String,
+    pub regarding: WorkloadRef,
+    /// From [`Self::id_of`].
+    pub id: u64,
+    pub note: String,
+}
+
+impl Publisher {
+    /// The `reportingController` of its Events.
+    pub fn controller(self) -> String {
+        format!("rollout-guard.dev/{self}")
+    }
+}
+
+impl NewEvent {
+    /// `news` is what sets the Event apart from all others.
+    pub fn id_of(news: impl Hash) -> u64 {
+        let mut id = DefaultHasher::new();
+        news.hash(&mut id);
+        id.finish()
+    }
+
+    /// The error is a gap, in words.
+    pub async fn write(&self, cluster: &Cluster) -> Result<(), String> {
+        let (namespace, publisher) = (&self.regarding.namespace, self.publisher);
+        let event = json!({
+            "metadata": {"name": self.regarding.event_name(self.id)},
+            "eventTime": format!("{:.6}", cluster.now()),
+            "type": self.event_type,
+            "reason": self.reason,
+            "action": match publisher {
+                Publisher::Monitor => "Check",
+                Publisher::Restarter => "Restart",
+            },
+            "note": excerpt(&self.note, MAX_NOTE),
+            "regarding": self.regarding,
+            "reportingController": publisher.controller(),
+            "reportingInstance": format!("rollout-guard-{publisher}"),
+        });
+        match cluster.create(EVENTS_API.kind, namespace, &event).await {
+            Err(error) if !error.is_conflict() && !error.is_namespace_terminating() => Err(
+                format!("cannot write an Event in the namespace {namespace}: {error}"),
+            ),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! One namespace as the restarter sees it. It knows the sources only by their records.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+
+use super::settings::RestarterSettings;
+use crate::history::Index;
+use crate::history::restart::SourceState;
+use crate::history::stale::{Evidence, NamespacePods};
+use crate::workload::opt_in::{NamespaceOptIn, OptIn, RestarterMode};
+use crate::workload::sources::{Source, SourceRecord};
+use crate::workload::{Pod, Workload};
+
+pub type RecordsBySource = HashMap<Source, Arc<SourceRecord>>;
+
+pub struct NamespaceView<'a> {
+    pub namespace: &'a NamespaceOptIn,
+    pub index: Index<'a>,
+    pub pods: NamespacePods<'a>,
+    pub records: &'a RecordsBySource,
+    pub settings: RestarterSettings,
+    pub now: Timestamp,
+}
+
+impl<'a> NamespaceView<'a> {
+    pub fn name(&self) -> &'a str {
+        &self.namespace.reference.name
+    }
+
+    pub fn mode(&self) -> RestarterMode {
+        self.namespace.mode(self.settings.mode)
+    }
+
+    pub(super) fn opt_in(&self, workload: &'a Workload) -> OptIn<'a> {
+        OptIn::of(workload, self.namespace, self.settings.reads_reloader)
+    }
+
+    /// None too for a record that lacks the details, since it cannot stand in for its source.
+    pub fn record(&self, source: &Source) -> Option<&'a SourceRecord> {
+        let record = self.records.get(source)?;
+        (record.deleted.is_some() || record.details.is_some()).then_some(record)
+    }
+
+    /// None if nothing tells. The monitor keeps a record of each source that exists and that a pod names.
+    pub fn state_of(&self, source: &Source) -> Option<SourceState> {
+        if !self.records.contains_key(source) {
+            return self.pods.names(source).then_some(SourceState::Missing);
+        }
+        let Some((metadata, content)) = self.record(source)?.source_as_recorded() else {
+            return Some(SourceState::Missing);
+        };
+        Some(SourceState::Present {
+            resource_version: metadata.resource_version,
+            keys: content.keys,
+            immutable_since: metadata.created.filter(|_| content.is_immutable),
+        })
+    }
+
+    /// What `stale SOURCE` would compare these pods with. It is not examined yet.
+    pub fn evidence_on(&self, source: &Source, pods: &[&Pod]) -> Evidence {
+        let mut evidence = Evidence::new(vec![source.clone()], None, self.now);
+        // A tie can depend on the pod's other sources.
+        let read = pods.iter().flat_map(|pod| &pod.reads).map(|it| &it.source);
+        for source in foldhash::HashSet::from_iter(read.chain([source])) {
+            let Some(record) = self.records.get(source) else {
+                continue;
+            };
+            evidence.add_record(self.name(), record.clone());
+            if let Some((metadata, content)) = record.source_as_recorded() {
+                evidence.add_source(self.name(), source.clone(), metadata);
+                evidence.add_content(self.name(), source, content);
+            }
+        }
+        evidence
+    }
+}
