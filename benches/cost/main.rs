@@ -7,6 +7,7 @@ mod api_server;
 mod command;
 mod logs;
 mod monitor;
+mod restarter;
 mod reviews;
 mod rotated_cluster;
 mod rotation;
@@ -29,6 +30,7 @@ const PARTS: &[&[Part]] = &[
     rotation::PARTS,
     logs::PARTS,
     monitor::PARTS,
+    restarter::PARTS,
 ];
 
 fn main() {

@@ -11,14 +11,18 @@ use crate::{against, cpu_time, median, timed};
 
 pub const PARTS: &[crate::Part] = &[("monitor", monitor)];
 
-const WORKLOADS: usize = 10_000;
-const SECRET_BYTES: usize = 10 << 10;
+pub const WORKLOADS: usize = 10_000;
+pub const SECRET_BYTES: usize = 10 << 10;
 /// It holds one of the monitor's sweeps at rest, and four or five of its scans.
-const REST: Duration = Duration::from_secs(130);
+pub const REST: Duration = Duration::from_secs(130);
 const ROTATIONS: usize = 7;
 
 /// Of the kinds that the monitor may write.
 fn all_writes(cluster: &Cluster) -> usize {
+    writes_to(cluster, &["sourcerecords", "events", "secrets"])
+}
+
+pub fn writes_to(cluster: &Cluster, resources: &[&str]) -> usize {
     let metrics = cluster.api.fetch("/metrics").text;
     let has = |line: &str, label: &str, values: &[&str]| {
         values
@@ -28,14 +32,14 @@ fn all_writes(cluster: &Cluster) -> usize {
     let counts = metrics.lines().filter(|line| {
         line.starts_with("apiserver_request_total")
             && has(line, "verb", &["POST", "PUT", "PATCH", "DELETE"])
-            && has(line, "resource", &["sourcerecords", "events", "secrets"])
+            && has(line, "resource", resources)
     });
     counts
         .map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap())
         .sum()
 }
 
-fn await_last_write(cluster: &Cluster) {
+pub fn await_last_write(cluster: &Cluster) {
     loop {
         let before = all_writes(cluster);
         std::thread::sleep(Duration::from_secs(3));
@@ -68,8 +72,7 @@ fn monitor() {
     for workloads in [WORKLOADS / 10, WORKLOADS] {
         let cluster = rotated_cluster::start(workloads, SECRET_BYTES);
         let values = "--set monitor.enabled=true,monitor.recordSources=true";
-        let mut install = Install::start_chart(&cluster, "deploy/chart", values);
-        install.replicas.clear();
+        let install = Install::without_replicas(&cluster, "deploy/chart", values);
         let began = Instant::now();
         let monitor = install.start_monitor();
         let ready = began.elapsed().as_secs_f64();

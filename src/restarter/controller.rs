@@ -21,7 +21,7 @@ use super::turns::Turns;
 use crate::engine::rotation::{NamespaceMemory, Reconciler};
 use crate::engine::watches::Watches;
 
-/// Changes come in bursts, and the watches are not in step.
+/// Changes come in bursts, and the watches are not in step. kube's debounce would never get to a busy namespace.
 const GATHER: Duration = Duration::from_millis(250);
 /// A namespace gets this long for each of its objects before it is looked at again, so a large one cannot fill a core.
 const REST_PER_OBJECT: Duration = Duration::from_micros(10);
@@ -64,9 +64,7 @@ impl Controller<'_> {
             let action = self.reconcile(namespace.name_any());
             action.map(Ok::<_, Infallible>).boxed_local()
         };
-        let config = Config::default()
-            .debounce(GATHER)
-            .concurrency(NAMESPACES_AT_ONCE);
+        let config = Config::default().concurrency(NAMESPACES_AT_ONCE);
         let store = self.names.borrow().as_reader();
         applier(
             reconcile,
@@ -81,6 +79,7 @@ impl Controller<'_> {
     }
 
     async fn reconcile(&self, namespace: String) -> Action {
+        tokio::time::sleep(GATHER).await;
         let mut all = self.watches.iter();
         let watches = all.find(|it| it.is_about(Some(&namespace)));
         let Some(watches) = watches.filter(|it| it.coverage().can_restart) else {

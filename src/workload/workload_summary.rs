@@ -9,7 +9,7 @@ use kube::core::Selector;
 use super::kinds::{Kind, PodCounts, RolloutCommand, UpdatePlan};
 use super::markers::{MarkerValue, Markers, TemplateSummary};
 use super::object::Object;
-use super::opt_in::RestartAnnotations;
+use super::opt_in::{NamespaceOptIn, OptIn, RestartAnnotations};
 use super::opt_out::OptOut;
 use super::pod::PodNeeds;
 use super::reference::WorkloadRef;
@@ -105,6 +105,15 @@ impl Workload {
             restart_annotations: RestartAnnotations::of(object),
             template_writers: Vec::new(),
         })
+    }
+
+    /// What it asks of the restarter.
+    pub fn opt_in<'a>(&'a self, namespace: &'a NamespaceOptIn, reads_reloader: bool) -> OptIn<'a> {
+        OptIn::of(
+            self.restart_annotations.as_deref(),
+            namespace,
+            reads_reloader,
+        )
     }
 
     /// The marker that restarts it now, as its kind's own tool would write it.

@@ -15,8 +15,9 @@ use harness::{Guard, ROOT, assert_contains, case, run};
 /// As many as make one repair fight.
 const REPAIRS: usize = 20;
 
-/// A monitor needs a cluster, so its series are written out. The cluster tests hold it to these names and labels.
-const MONITOR_SERIES: [(&str, usize); 4] = [
+/// The monitor and the restarter need a cluster, so their series are written out. The other tests hold them to these
+/// names and labels.
+const STANDING_SERIES: [(&str, usize); 7] = [
     (
         r#"rollout_guard_maybe_stale_pods{source="secret/tls",workload_namespace="bank",workload_kind="Deployment",workload="web"}"#,
         2,
@@ -30,6 +31,15 @@ const MONITOR_SERIES: [(&str, usize); 4] = [
         1,
     ),
     ("rollout_guard_monitor_gaps", 2),
+    (
+        r#"rollout_guard_rotations{phase="Halted",workload_namespace="bank"}"#,
+        1,
+    ),
+    (
+        r#"rollout_guard_rotations{phase="Done",workload_namespace="bank"}"#,
+        4,
+    ),
+    ("rollout_guard_restarter_gaps", 1),
 ];
 
 /// Every sample of `/metrics`, by its series.
@@ -79,9 +89,12 @@ fn series_of_a_troubled_guard() -> Vec<Value> {
         };
         all.push(json!({"series": series, "values": values}));
     }
-    for (series, value) in MONITOR_SERIES {
+    for (series, value) in STANDING_SERIES {
         all.push(json!({"series": series, "values": format!("{value}x60")}));
     }
+    all.push(
+        json!({"series": r#"rollout_guard_restarts_total{result="done"}"#, "values": "_x59 2 2"}),
+    );
     all
 }
 
@@ -112,6 +125,9 @@ fn expectation(title: &str, query: &str) -> (String, Value) {
         "Dry runs denied" => json!([sample("", 3)]),
         "Events dropped" => json!([sample("", 0)]),
         "Monitor gaps" => json!([sample("", 2)]),
+        "Restarter gaps" => json!([sample("", 1)]),
+        "Unfinished Rotations" => json!([sample(r#"phase="Halted",workload_namespace="bank""#, 1)]),
+        "Restarts" => json!([sample(r#"result="done""#, 2)]),
         "Stale pods" => json!([sample(
             r#"source="secret/db",workload_namespace="bank",workload_kind="Deployment",workload="web""#,
             3
@@ -174,7 +190,7 @@ fn every_panel_of_the_dashboard_shows_what_happened() {
             expected.push(expectation(title, target["expr"].as_str().unwrap()));
         }
     }
-    assert_eq!(expected.len(), 14);
+    assert_eq!(expected.len(), 17);
 
     // `label_values` is Grafana's own function, so its PromQL equivalent is asked.
     let namespaces = dashboard["templating"]["list"][1]["query"]
@@ -216,6 +232,7 @@ fn every_alert_has_a_runbook() {
     for file in [
         include_str!("../../deploy/chart/alerts.yaml"),
         include_str!("../../deploy/chart/monitor-alerts.yaml"),
+        include_str!("../../deploy/chart/restarter-alerts.yaml"),
     ] {
         let alerts: Value = serde_saphyr::from_str(file).unwrap();
         for rule in alerts["groups"][0]["rules"].as_array().unwrap() {

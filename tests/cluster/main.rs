@@ -19,6 +19,7 @@ mod monitor;
 mod ordinary_life;
 mod outages;
 mod report;
+mod restarter;
 mod rotation;
 mod scan;
 mod scene;

@@ -181,10 +181,15 @@ impl Cluster {
     }
 
     pub fn kubeconfig_for(&self, user: Value) -> PathBuf {
+        self.kubeconfig_at(self.port, user)
+    }
+
+    pub fn kubeconfig_at(&self, port: u16, user: Value) -> PathBuf {
+        let server = format!("https://127.0.0.1:{port}");
         let ca = self.dir.path().join("certs/apiserver.crt");
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "local",
-            "clusters": [{"name": "local", "cluster": {"server": self.api.base, "certificate-authority": ca}}],
+            "clusters": [{"name": "local", "cluster": {"server": server, "certificate-authority": ca}}],
             "contexts": [
                 {"name": "local", "context": {"cluster": "local", "user": "local"}},
                 {"name": "shop", "context": {"cluster": "local", "user": "local", "namespace": "shop"}},
@@ -199,11 +204,7 @@ impl Cluster {
 
     /// The administrator's kubeconfig, by way of another port.
     pub fn kubeconfig_through(&self, port: u16) -> PathBuf {
-        let config = std::fs::read_to_string(&self.kubeconfig).unwrap();
-        self.file(
-            &format!("kubeconfig-{port}"),
-            config.replace(&self.api.base, &format!("https://127.0.0.1:{port}")),
-        )
+        self.kubeconfig_at(port, json!({"token": self.admin_token}))
     }
 
     /// Creates the service account if need be.

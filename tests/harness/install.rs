@@ -32,13 +32,18 @@ impl<'a> Install<'a> {
 
     /// The same for the chart in this folder of the repository, with no profile.
     pub fn start_chart(cluster: &'a Cluster, chart: &str, arguments: &str) -> Self {
-        let mut install = Self {
+        let mut install = Self::without_replicas(cluster, chart, arguments);
+        install.start_replicas();
+        install
+    }
+
+    pub fn without_replicas(cluster: &'a Cluster, chart: &str, arguments: &str) -> Self {
+        let install = Self {
             cluster,
             replicas: Vec::new(),
             service: Proxy::start(&[]),
         };
         install.upgrade_to(chart, arguments);
-        install.start_replicas();
         install
     }
 
@@ -82,27 +87,54 @@ impl<'a> Install<'a> {
     }
 
     pub fn replica_command(&self) -> Command {
-        self.command_of_deployment("rollout-guard")
+        self.command_of_deployment("rollout-guard", self.cluster.port)
     }
 
     pub fn start_monitor(&self) -> Monitor {
-        Monitor::start(self.command_of_deployment("rollout-guard-monitor"))
+        Monitor::start(self.command_of_deployment("rollout-guard-monitor", self.cluster.port))
     }
 
-    fn command_of_deployment(&self, name: &str) -> Command {
+    /// It reaches the API server through the proxy, if there is one.
+    pub fn start_restarter(&self, proxy: Option<&Proxy>) -> Monitor {
+        let port = proxy.map_or(self.cluster.port, |it| it.port);
+        Monitor::start(self.command_of_deployment("rollout-guard-restarter", port))
+    }
+
+    /// Whether one of the chart's accounts has a right, such as `list pods -A`.
+    pub fn may(&self, account: &str, right: &str) -> bool {
+        let user = format!("system:serviceaccount:{NAMESPACE}:{account}");
+        let asked = self
+            .cluster
+            .sh(&format!("kubectl auth can-i {right} --as={user}"));
+        asked.code == Some(0)
+    }
+
+    /// One line for each of the chart's roles.
+    pub fn rules(&self) -> String {
+        let roles = "kubectl get clusterroles,roles -A -o jsonpath='{range .items[*]}{.metadata.name} {.rules}{\"\\n\"}{end}'";
+        self.cluster
+            .sh(&format!("{roles} | grep ^rollout-guard"))
+            .ok()
+            .stdout
+    }
+
+    fn command_of_deployment(&self, name: &str, api_port: u16) -> Command {
         let deployment = self.cluster.workload(NAMESPACE, "Deployment", name).get();
-        self.command_of(&deployment["spec"]["template"]["spec"])
+        self.command_of(&deployment["spec"]["template"]["spec"], api_port)
     }
 
     /// Runs the pod of one of the chart's CronJobs to its end.
     pub fn run_job(&self, cron_job: &str) -> Ran {
         let path = format!("/apis/batch/v1/namespaces/{NAMESPACE}/cronjobs/{cron_job}");
         let job = &self.cluster.api.get(&path)["spec"]["jobTemplate"];
-        run(&mut self.command_of(&job["spec"]["template"]["spec"]), "")
+        run(
+            &mut self.command_of(&job["spec"]["template"]["spec"], self.cluster.port),
+            "",
+        )
     }
 
     /// What the kubelet would run for a pod: its arguments, its volumes as folders, and its ServiceAccount's token.
-    fn command_of(&self, pod: &Value) -> Command {
+    fn command_of(&self, pod: &Value, api_port: u16) -> Command {
         let container = &pod["containers"][0];
         let replica = format!("replica-{:08x}", fastrand::u32(..));
         let mut command = rollout_guard("");
@@ -132,7 +164,10 @@ impl<'a> Install<'a> {
             .token(NAMESPACE, text(&pod["serviceAccountName"]));
         command
             .arg("--kubeconfig")
-            .arg(self.cluster.kubeconfig_for(json!({ "token": token })))
+            .arg(
+                self.cluster
+                    .kubeconfig_at(api_port, json!({ "token": token })),
+            )
             .env("HOSTNAME", replica);
         command
     }

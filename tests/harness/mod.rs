@@ -13,6 +13,7 @@ mod monitor;
 mod nodes;
 mod process;
 mod proxy;
+mod rotations;
 mod traces;
 mod workload;
 
@@ -29,6 +30,7 @@ pub use install::{Install, NAMESPACE, helm_template};
 pub use monitor::{Monitor, MonitorPort};
 pub use process::{Process, Ran, by_workload, free_port, run};
 pub use proxy::Proxy;
+pub use rotations::{Rotations, annotated, entry_in, restarter_events, results_in};
 pub use traces::assert_no_trace_of;
 pub use workload::{KINDS, OPERATOR, RESTARTED_AT, Workload};
 

@@ -1,4 +1,4 @@
-//! The monitor as a local process, and what its admin port says.
+//! The monitor or the restarter as a local process, and what its admin port says.
 
 use std::collections::BTreeSet;
 use std::process::Command;
@@ -14,7 +14,7 @@ pub struct Monitor {
 pub struct MonitorPort(pub Client);
 
 impl Monitor {
-    /// Starts a `monitor` command, and waits until it is ready.
+    /// Starts a `monitor` or `restarter` command, and waits until it is ready.
     pub fn start(mut command: Command) -> Self {
         let address = format!("127.0.0.1:{}", free_port());
         let mut process = Process::start(command.env("ROLLOUT_GUARD_ADMIN_LISTEN", &address));
@@ -68,6 +68,6 @@ impl MonitorPort {
     #[track_caller]
     pub fn await_gap(&self, words: &str) {
         until(words, || self.gaps().contains(words));
-        assert!(!self.metrics().contains("rollout_guard_monitor_gaps 0"));
+        assert!(!self.metrics().contains("_gaps 0"));
     }
 }

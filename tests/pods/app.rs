@@ -68,6 +68,32 @@ impl RealCluster {
         app
     }
 
+    /// What releases a chart of the Secret `db` and this workload, with a password.
+    pub fn chart_with_a_checksum(&self, mut workload: Value) -> impl Fn(&str) {
+        let checksum = json!({"checksum/db": "{{ sha256sum .Values.password }}"});
+        workload["spec"]["template"]["metadata"]["annotations"] = checksum;
+        let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "data": {"password": "{{ b64enc .Values.password }}"}});
+        let chart = tempfile::tempdir().unwrap();
+        std::fs::create_dir(chart.path().join("templates")).unwrap();
+        for (name, content) in [
+            (
+                "Chart.yaml",
+                json!({"apiVersion": "v2", "name": "app", "version": "1.0.0"}),
+            ),
+            ("templates/secret.yaml", secret),
+            ("templates/workload.yaml", workload),
+        ] {
+            std::fs::write(chart.path().join(name), content.to_string()).unwrap();
+        }
+        move |password| {
+            let chart = chart.path().display();
+            self.sh(&format!(
+                "helm upgrade --install app {chart} -n shop --set password={password}"
+            ))
+            .ok();
+        }
+    }
+
     /// One that something else deploys.
     pub fn app(&self, kind: &'static str, name: &str, pods: usize) -> App<'_> {
         App {

@@ -62,7 +62,7 @@ fn what_happens_while_the_monitor_is_down_is_judged_by_when_it_was_written() {
             .all(|pod| started(pod).as_str().unwrap()[..19] < look.as_str().unwrap()[..19])
     });
 
-    cluster.while_the_monitor_is_down(|| {
+    cluster.while_down("monitor", || {
         cluster.set_password("b");
         web.scale(3);
         web.await_ready();
@@ -75,7 +75,7 @@ fn what_happens_while_the_monitor_is_down_is_judged_by_when_it_was_written() {
         .monitor()
         .await_samples(&["stale_pods secret/db shop Deployment web 1"]);
 
-    cluster.while_the_monitor_is_down(|| {
+    cluster.while_down("monitor", || {
         cluster.set_password("c");
         let target = web.target();
         cluster

@@ -17,6 +17,7 @@ mod monitored;
 mod proving;
 mod races;
 mod real_cluster;
+mod restarter;
 mod resuming;
 mod rotation;
 mod stale;

@@ -177,7 +177,7 @@ fn a_deletion_a_rotation_in_its_absence_and_a_swallowed_restart_all_show() {
     assert_eq!(token_in(&cluster, "web"), "none");
 
     // The first new value reaches `web` while the monitor is down. The second does not.
-    cluster.while_the_monitor_is_down(|| {
+    cluster.while_down("monitor", || {
         cluster.set_password(SECOND);
         cluster
             .sh(&format!("{RESTART} --settle 1s --exclude sts/store"))

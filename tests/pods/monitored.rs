@@ -27,29 +27,36 @@ impl RealCluster {
         cluster
     }
 
-    fn monitor_pods(&self) -> Vec<Value> {
+    /// `component` is `monitor` or `restarter`.
+    pub fn pods_of(&self, component: &str) -> Vec<Value> {
         self.api.list(&format!(
-            "/api/v1/namespaces/{NAMESPACE}/pods?labelSelector=app.kubernetes.io/component%3Dmonitor"
+            "/api/v1/namespaces/{NAMESPACE}/pods?labelSelector=app.kubernetes.io/component%3D{component}"
         ))
     }
 
-    pub fn monitor(&self) -> MonitorPort {
-        let address = self.monitor_pods()[0]["status"]["podIP"].take();
+    pub fn admin_port_of(&self, component: &str) -> MonitorPort {
+        let address = self.pods_of(component)[0]["status"]["podIP"].take();
         MonitorPort(Client::new(
             &format!("http://{}:9080", address.as_str().unwrap()),
             b"",
         ))
     }
 
-    pub fn while_the_monitor_is_down(&self, work: impl FnOnce()) {
-        self.sh(&format!("kubectl scale {MONITOR} --replicas=0"))
+    pub fn monitor(&self) -> MonitorPort {
+        self.admin_port_of("monitor")
+    }
+
+    pub fn while_down<T>(&self, component: &str, work: impl FnOnce() -> T) -> T {
+        let target = format!("deployment/rollout-guard-{component} -n {NAMESPACE}");
+        self.sh(&format!("kubectl scale {target} --replicas=0"))
             .ok();
-        until("the monitor to end", || self.monitor_pods().is_empty());
-        work();
+        until("its pod to end", || self.pods_of(component).is_empty());
+        let outcome = work();
         self.sh(&format!(
-            "kubectl scale {MONITOR} --replicas=1 && rollout-guard wait {MONITOR} --settle 0"
+            "kubectl scale {target} --replicas=1 && rollout-guard wait {target} --settle 0"
         ))
         .ok();
+        outcome
     }
 
     /// Waits until the Secret's record is about its present version, and gives the record's `spec`.

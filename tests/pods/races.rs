@@ -104,29 +104,9 @@ fn one_pod() -> Value {
 #[ignore = "needs real pods"]
 fn good_helm_releases_raise_no_alarm() {
     let cluster = RealCluster::with_monitor();
-    let checksum = json!({"checksum/db": "{{ sha256sum .Values.password }}"});
     let web = cluster.app("Deployment", "web", 1);
-    let mut deployment = web.manifest(one_pod());
-    deployment["spec"]["template"]["metadata"]["annotations"] = checksum;
-    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "data": {"password": "{{ b64enc .Values.password }}"}});
-    let chart = tempfile::tempdir().unwrap();
-    std::fs::create_dir(chart.path().join("templates")).unwrap();
-    for (name, content) in [
-        (
-            "Chart.yaml",
-            json!({"apiVersion": "v2", "name": "app", "version": "1.0.0"}),
-        ),
-        ("templates/secret.yaml", secret),
-        ("templates/web.yaml", deployment),
-    ] {
-        std::fs::write(chart.path().join(name), content.to_string()).unwrap();
-    }
-    assert_no_alarm(&cluster, &web, ROUNDS, |password| {
-        let chart = chart.path().display();
-        let upgrade =
-            format!("helm upgrade --install app {chart} -n shop --set password={password}");
-        cluster.sh(&upgrade).ok();
-    });
+    let release = cluster.chart_with_a_checksum(web.manifest(one_pod()));
+    assert_no_alarm(&cluster, &web, ROUNDS, release);
 }
 
 #[test]

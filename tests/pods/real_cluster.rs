@@ -82,6 +82,19 @@ impl RealCluster {
         run(self.state.script(verb).arg(name).arg(file), "").ok();
     }
 
+    /// Ends the pod's first container with SIGKILL. The kubelet then starts it again.
+    pub fn kill_container_of(&self, pod: &Value) {
+        let id = pod["status"]["containerStatuses"][0]["containerID"]
+            .as_str()
+            .unwrap();
+        let node = pod["spec"]["nodeName"].as_str().unwrap();
+        let mut ctr = Command::new("ctr");
+        ctr.arg("--address")
+            .arg(self.state.0.path().join(node).join("containerd.sock"));
+        ctr.args(["--namespace", "k8s.io", "tasks", "kill", "--signal", "KILL"]);
+        run(ctr.arg(id.trim_start_matches("containerd://")), "").ok();
+    }
+
     pub fn shell(&self, line: &str) -> Command {
         let home = self.state.0.path();
         shell(home, &home.join("kubeconfig"), line)

@@ -80,9 +80,12 @@ impl Contents {
     }
 
     pub fn has_work_for_the_restarter(&self) -> bool {
-        let opt_in = |workload| OptIn::of(workload, &self.namespace, self.settings.reads_reloader);
-        let mut workloads = self.snapshot.workloads();
-        !self.rotations.is_empty() || workloads.any(|it| opt_in(it).may_choose_a_source())
+        let (namespace, reads_reloader) = (&self.namespace, self.settings.reads_reloader);
+        let mut opt_ins = self
+            .snapshot
+            .workloads()
+            .map(|it| it.opt_in(namespace, reads_reloader));
+        !self.rotations.is_empty() || opt_ins.any(|it| it.may_choose_a_source())
     }
 
     pub fn view(&self, now: Timestamp) -> NamespaceView<'_> {

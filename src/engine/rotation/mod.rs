@@ -5,10 +5,13 @@
 mod contents;
 mod events;
 mod look;
+mod moves;
 mod packed_run;
 mod proof;
 mod reconcile;
 mod run;
 mod store;
+mod visit;
 
-pub use reconcile::{NamespaceMemory, Notice, Reconciler};
+pub use reconcile::NamespaceMemory;
+pub use visit::{Notice, Reconciler};

@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use serde_json::Value;
 
 use super::contents::Contents;
-use super::reconcile::Reconciler;
+use super::visit::Reconciler;
 use crate::engine::receipt::Receipt;
 use crate::engine::report::Report;
 use crate::engine::snapshot::Snapshot;

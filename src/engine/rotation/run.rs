@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::events;
 use super::look::Look;
 use super::packed_run::pack;
-use super::reconcile::{Notice, Turn};
+use super::visit::{Notice, Visit};
 use crate::cluster::Query;
 use crate::engine::follow::{Decided, FollowOptions, Follower, Reader, Reading};
 use crate::engine::progress::Progress;
@@ -38,7 +38,7 @@ enum Clearance {
     GiveUp,
 }
 
-impl Turn<'_> {
+impl Visit<'_> {
     /// Afterwards the Rotation has a run only if that goes on.
     pub(super) async fn advance(
         &mut self,
@@ -137,7 +137,7 @@ impl Turn<'_> {
             view: self.view,
             namespace: &namespace,
             rotation,
-            halts: &self.halts,
+            doubts: &self.doubts,
         };
         let index = reading.snapshot.index_of_owners();
         let may_be_written = |state: &WorkloadState| {

@@ -51,6 +51,16 @@ impl WorkloadState {
         }
     }
 
+    /// Says whether its restart has just begun, or has replaced another pod.
+    pub(super) fn note_progress(&mut self, seen: &Sighting) -> bool {
+        let left = self.goal.old_pods_in(&seen.history).len();
+        let is_progress = self.has_begun() && self.old_pods_left.is_none_or(|it| left < it);
+        if is_progress {
+            self.old_pods_left = Some(left);
+        }
+        is_progress
+    }
+
     /// An eviction does not wait for the extra pods that wait for it.
     fn pods_to_judge<'a>(&self, seen: &Sighting<'a>) -> Vec<&'a Pod> {
         let mut pods = self.goal.new_pods(&seen.history);

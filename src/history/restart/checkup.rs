@@ -39,8 +39,11 @@ impl WorkloadState {
     }
 
     /// For a check: how a run's first pass would find it.
-    pub fn checkup(&self, history: &WorkloadHistory, clock: &Clock) -> Checkup {
-        match self.assess(&sighting(history, clock.began), clock).next {
+    pub fn checkup(&self, history: &WorkloadHistory, now: Timestamp) -> Checkup {
+        match self
+            .assess(&sighting(history, now), &Clock::starting(now))
+            .next
+        {
             (StepState::Checking, _) => Checkup::IsOpen,
             (StepState::Passed, _) => Checkup::Passes,
             (_, Some(status)) if status.ending.is_some_and(Ending::is_a_failure) => Checkup::Fails,

@@ -42,6 +42,11 @@ impl Clock {
         }
     }
 
+    /// For a run that is unattended.
+    pub fn starting(now: Timestamp) -> Self {
+        Self::new(now, Timeout::ForEachWorkload, SignedDuration::ZERO, now)
+    }
+
     /// It returns the time since the last pass.
     pub(super) fn advance(&mut self, now: Timestamp) -> SignedDuration {
         let earlier = std::mem::replace(&mut self.last_pass, now);
@@ -58,6 +63,10 @@ impl Clock {
         if self.timeout == Timeout::ForEachWorkload {
             self.deadline = now + DEFAULT_TIMEOUT;
         }
+    }
+
+    pub(super) fn note_progress(&mut self, time: Timestamp) {
+        self.deadline = self.deadline.max(time + DEFAULT_TIMEOUT);
     }
 
     pub fn looks_once(&self) -> bool {

@@ -88,6 +88,8 @@ pub struct WorkloadState {
     /// How long its settling has stopped the clock.
     pub(super) time_settling: SignedDuration,
     pub(super) has_failed_a_last_look: bool,
+    /// The fewest of its old pods that have been seen. Only a run that is unattended counts them.
+    pub(super) old_pods_left: Option<usize>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

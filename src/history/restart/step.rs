@@ -181,6 +181,11 @@ impl<'a> Pass<'a> {
             .workload
             .clone_from(&seen.history.workload.reference);
         workload.see(&seen, losses);
+        // Nobody can give such a run a longer timeout, so a large workload gets its time again with each pod.
+        if self.run.options.is_unattended && workload.note_progress(&seen) {
+            let min_ready = seen.history.workload.min_ready;
+            self.run.clock.note_progress(self.now + min_ready);
+        }
 
         let found = workload.assess(&seen, &self.run.clock);
         let (state, _) = found.next;

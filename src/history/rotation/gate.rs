@@ -2,23 +2,15 @@
 
 use std::fmt;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
+use super::doubt::Doubt;
 use super::namespace_view::NamespaceView;
-use super::resource::{Phase, Rotation};
+use super::resource::Rotation;
 use crate::history::restart::{Method, WorkloadState};
 use crate::workload::opt_in::{NamespaceOptIn, OptIn, RestarterMode};
-use crate::workload::sources::Source;
 use crate::workload::text::shell_word;
 use crate::workload::{Workload, WorkloadRef};
-
-/// The values onto which nothing may be restarted, for the sake of one halted Rotation.
-pub struct Halt {
-    rotation: String,
-    /// It is harmed already, so it may try a mended value of any source.
-    failed: WorkloadRef,
-    sources: Vec<Source>,
-}
 
 /// The gravest comes first.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +18,8 @@ pub enum Hold {
     Disabled,
     /// With the halted Rotation's name.
     Halt(String),
+    /// With the workload whose new pods are not proven.
+    Unproven(WorkloadRef),
     /// With the words that pick the Rotation in a shell command.
     Approval(String),
     Window(Timestamp),
@@ -36,48 +30,7 @@ pub struct Gate<'a> {
     /// It may be newer than the view's.
     pub namespace: &'a NamespaceOptIn,
     pub rotation: &'a Rotation,
-    pub halts: &'a [Halt],
-}
-
-impl Halt {
-    pub fn all_in(rotations: &[Rotation], view: &NamespaceView) -> Vec<Self> {
-        let mut halts = Vec::new();
-        for rotation in rotations {
-            let Some(failed) = &rotation.status.halted_by else {
-                continue;
-            };
-            // Its new pods also got the other values that wait for their turn, and any of them may be the bad one.
-            let history = view.index.history_by_name(failed);
-            let waiting = rotations
-                .iter()
-                .filter(|it| it.status.phase == Phase::Waiting);
-            let mut sources = Vec::from_iter(waiting.map(|it| it.spec.source.clone()));
-            sources.retain(|source| {
-                history
-                    .as_ref()
-                    .is_some_and(|it| reads(it.workload, source))
-            });
-            sources.push(rotation.spec.source.clone());
-            halts.push(Self {
-                rotation: rotation.metadata.name.clone(),
-                failed: failed.clone(),
-                sources,
-            });
-        }
-        halts
-    }
-
-    fn bars(&self, workload: &Workload, view: &NamespaceView) -> bool {
-        // A Rollout's template may stand in a Deployment.
-        let template = view.index.history_by_name(&workload.reference);
-        let template = template.map_or(workload, |it| it.template_owner());
-        let gets = |source| reads(workload, source) || reads(template, source);
-        workload.reference != self.failed && self.sources.iter().any(gets)
-    }
-}
-
-pub(super) fn reads(workload: &Workload, source: &Source) -> bool {
-    workload.new_pod.reads.iter().any(|it| it.source == *source)
+    pub doubts: &'a [Doubt],
 }
 
 impl Gate<'_> {
@@ -87,9 +40,13 @@ impl Gate<'_> {
         if mode == RestarterMode::Disabled {
             return Some(Hold::Disabled);
         }
-        let mut of_others = self.halts.iter().filter(|it| it.rotation != metadata.name);
-        if let Some(halt) = of_others.find(|it| it.bars(workload, self.view)) {
-            return Some(Hold::Halt(halt.rotation.clone()));
+        let mut doubts = self.doubts.iter();
+        if let Some(doubt) = doubts.find(|it| it.bars(workload, self.rotation, self.view)) {
+            return Some(if doubt.is_a_halt {
+                Hold::Halt(doubt.rotation.clone())
+            } else {
+                Hold::Unproven(doubt.workloads[0].clone())
+            });
         }
         if spec.approved {
             return None;
@@ -119,13 +76,15 @@ impl Gate<'_> {
     }
 
     fn opt_in<'w>(&'w self, workload: &'w Workload) -> OptIn<'w> {
-        OptIn::of(workload, self.namespace, self.view.settings.reads_reloader)
+        workload.opt_in(self.namespace, self.view.settings.reads_reloader)
     }
 }
 
 impl Hold {
-    pub(super) fn ends(&self) -> Option<Timestamp> {
+    /// When it may end with no change in the cluster.
+    pub(super) fn ends(&self, now: Timestamp) -> Option<Timestamp> {
         match self {
+            Self::Unproven(_) => Some(now + SignedDuration::from_secs(5)),
             Self::Window(opening) => Some(*opening),
             _ => None,
         }
@@ -139,6 +98,10 @@ impl fmt::Display for Hold {
             Self::Halt(rotation) => write!(
                 f,
                 "New pods would get a value that has halted the Rotation {rotation}."
+            ),
+            Self::Unproven(workload) => write!(
+                f,
+                "New pods would get another source's new value, which the pods of {workload} have yet to prove."
             ),
             Self::Approval(rotation) => write!(
                 f,

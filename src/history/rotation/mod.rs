@@ -2,6 +2,7 @@
 //! asked of `stale` and `restart`. This decides only which workloads may be restarted, and when.
 
 mod change;
+mod doubt;
 mod gate;
 mod lifecycle;
 mod named_reads;
@@ -11,9 +12,11 @@ mod readers;
 mod resource;
 mod review;
 mod settings;
+mod stale_entry;
 mod workload_entry;
 
-pub use gate::{Gate, Halt};
+pub use doubt::Doubt;
+pub use gate::Gate;
 pub use lifecycle::Upkeep;
 pub use named_reads::with_named_reads;
 pub use namespace_view::{NamespaceView, RecordsBySource};

@@ -22,7 +22,7 @@ pub fn with_named_reads<'a>(
         let Summary::Workload(workload) = summary else {
             continue;
         };
-        let mut sources = sources_of(OptIn::of(workload, namespace, reads_reloader));
+        let mut sources = sources_of(workload.opt_in(namespace, reads_reloader));
         sources.retain(|source| !is_read(source, &workload.new_pod.reads));
         if !sources.is_empty() {
             let mut with_reads = Workload::clone(workload);

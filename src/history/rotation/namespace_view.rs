@@ -11,7 +11,7 @@ use crate::history::restart::SourceState;
 use crate::history::stale::{Evidence, NamespacePods};
 use crate::workload::opt_in::{NamespaceOptIn, OptIn, RestarterMode};
 use crate::workload::sources::{Source, SourceRecord};
-use crate::workload::{Pod, Workload};
+use crate::workload::{Pod, Target, Workload, WorkloadRef};
 
 pub type RecordsBySource = HashMap<Source, Arc<SourceRecord>>;
 
@@ -33,8 +33,21 @@ impl<'a> NamespaceView<'a> {
         self.namespace.mode(self.settings.mode)
     }
 
+    /// None if it is gone, or of a kind that cannot be restarted.
+    pub(super) fn workload(&self, reference: &WorkloadRef) -> Option<&'a Workload> {
+        let found = self.index.workload(&Target::of_reference(reference)?);
+        found.filter(|it| it.reference.uid == reference.uid)
+    }
+
+    /// Whether a new pod of the workload would read the source. A Rollout's template may stand in a Deployment.
+    pub(super) fn would_read(&self, workload: &Workload, source: &Source) -> bool {
+        let reads = |it: &Workload| it.new_pod.reads.iter().any(|read| read.source == *source);
+        let history = self.index.history_by_name(&workload.reference);
+        reads(workload) || history.and_then(|it| it.template_holder).is_some_and(reads)
+    }
+
     pub(super) fn opt_in(&self, workload: &'a Workload) -> OptIn<'a> {
-        OptIn::of(workload, self.namespace, self.settings.reads_reloader)
+        workload.opt_in(self.namespace, self.settings.reads_reloader)
     }
 
     /// None too for a record that lacks the details, since it cannot stand in for its source.

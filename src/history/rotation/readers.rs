@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::namespace_view::NamespaceView;
-use crate::history::restart::{PodPrerequisites, Questions};
-use crate::history::stale::{Evidence, StaleWorkload, Verdict};
-use crate::history::{Ending, RolloutStatus, WorkloadHistory};
-use crate::workload::opt_in::RESTART_ON;
+use crate::history::WorkloadHistory;
+use crate::history::restart::{
+    Means, OldPods, PlannedStep, PodPrerequisites, Questions, RestartPlan, RunOptions,
+};
+use crate::history::stale::{Evidence, Verdict};
 use crate::workload::sources::SourceRecord;
-use crate::workload::text::shell_word;
-use crate::workload::{Pod, Target, Workload, WorkloadRef};
+use crate::workload::{Pod, Workload, WorkloadRef};
 
 pub struct Readers<'a> {
     pub view: &'a NamespaceView<'a>,
@@ -46,7 +46,7 @@ impl<'a> Readers<'a> {
             by_owner.entry(owner).or_default().push(*pod);
         }
         for (owner, pods) in by_owner {
-            match readers.workload(owner) {
+            match view.workload(owner) {
                 Some(workload) if readers.has_opted_in(workload) => {
                     readers.opted_in.push(index.history_of(workload));
                 }
@@ -54,12 +54,6 @@ impl<'a> Readers<'a> {
             }
         }
         readers
-    }
-
-    /// None if it is gone, or of a kind that cannot be restarted.
-    pub(super) fn workload(&self, reference: &WorkloadRef) -> Option<&'a Workload> {
-        let found = self.view.index.workload(&Target::of_reference(reference)?);
-        found.filter(|it| it.reference.uid == reference.uid)
     }
 
     pub(super) fn has_opted_in(&self, workload: &'a Workload) -> bool {
@@ -107,7 +101,7 @@ impl<'a> Readers<'a> {
     }
 
     /// Of sources alone. A workload's nodes are read at its turn.
-    pub(super) fn prerequisites(&self) -> PodPrerequisites {
+    fn prerequisites(&self) -> PodPrerequisites {
         let (mut questions, mut prerequisites) =
             (Questions::default(), PodPrerequisites::default());
         for history in &self.opted_in {
@@ -121,51 +115,26 @@ impl<'a> Readers<'a> {
         prerequisites
     }
 
-    /// What `stale` says of these pods of one owner, with the fix for that owner alone. None if none is stale.
-    pub(super) fn left_stale(&self, pods: &[&'a Pod]) -> Option<RolloutStatus> {
-        let line = StaleWorkload::find_all(&self.evidence, pods, &self.view.index).pop()?;
-        let workload = line.restartable.first().and_then(|it| self.workload(it));
-        let source = &self.record.source;
-        let hint = match workload {
-            // The command knows only of the sources that a container names.
-            Some(workload)
-                if self
-                    .view
-                    .opt_in(workload)
-                    .sources_by_name(&[source])
-                    .contains(source) =>
-            {
-                line.fix_by_name()
-            }
-            _ => line.fix_for_its_workloads(),
-        };
-        Some(RolloutStatus {
-            hint,
-            pods: line.pods.iter().map(|it| (*it).to_owned()).collect(),
-            ..RolloutStatus::ended_as(Ending::Skipped, line.message)
-        })
-    }
-
-    /// The same for an owner that the restarter has no leave to restart, or no way.
-    pub(super) fn left_alone(
+    /// As `restart` would make it for those that have opted in. Its steps are taken out, each beside its workload.
+    pub(super) fn plan(
         &self,
-        owner: &WorkloadRef,
-        pods: &[&'a Pod],
-    ) -> Option<RolloutStatus> {
-        let mut status = self.left_stale(pods)?;
-        match self.workload(owner).map(|it| self.view.opt_in(it).mistake) {
-            Some(None) => {
-                let source = shell_word(&self.record.source.kubectl_name());
-                status.add_sentence(&format!(
-                    "It has not opted in: no {RESTART_ON} names {source}."
-                ));
-            }
-            Some(Some(mistake)) => status.add_sentence(mistake),
-            None => {
-                status.ending = Some(Ending::Refused);
-                status.add_sentence("The restarter cannot replace such pods.");
-            }
-        }
-        Some(status)
+        means_of: impl Fn(&WorkloadHistory) -> Means,
+    ) -> (RestartPlan, Vec<(PlannedStep, &WorkloadHistory<'a>)>) {
+        let mut plan = RestartPlan::make_with(
+            means_of,
+            &self.opted_in,
+            OldPods::Stale(&self.evidence),
+            RunOptions::unattended(),
+            &self.prerequisites(),
+            self.view.now,
+        );
+        let histories = self.opted_in.iter().map(|it| (&it.workload.reference, it));
+        let histories = foldhash::HashMap::from_iter(histories);
+        let with_its_history = |step: PlannedStep| {
+            let history = histories[&step.state.workload];
+            (step, history)
+        };
+        let steps = plan.steps.drain(..).map(with_its_history).collect();
+        (plan, steps)
     }
 }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::change::Change;
-use super::workload_entry::WorkloadEntry;
+use super::workload_entry::{LONGEST_MESSAGE, WorkloadEntry};
+use crate::history::Ending;
 use crate::workload::sources::Source;
 use crate::workload::text::excerpt;
 use crate::workload::{ApiKind, WorkloadRef, whole_second};
@@ -18,7 +19,7 @@ pub const ROTATION: ApiKind = ApiKind {
     name: "Rotation",
 };
 
-pub(super) const LONGEST_MESSAGE: usize = 700;
+pub(super) const MOST_ENTRIES: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Rotation {
@@ -156,6 +157,25 @@ impl RotationStatus {
             }
         });
         self.conditions = conditions.into();
+    }
+
+    pub fn entry_of(&self, workload: &WorkloadRef) -> Option<&WorkloadEntry> {
+        self.workloads
+            .iter()
+            .find(|it| it.workload.uid == workload.uid)
+    }
+
+    /// Keeps their order. Those that are done are the first to be left out.
+    pub(super) fn set_workloads(&mut self, entries: Vec<WorkloadEntry>) {
+        let mut ranked = Vec::from_iter(entries.into_iter().enumerate());
+        ranked.sort_by_key(|(_, it)| {
+            let is_done = it.result == Some(Ending::Done);
+            (!it.must_be_remembered(), is_done, it.result.is_some())
+        });
+        self.omitted_workloads = ranked.len().saturating_sub(MOST_ENTRIES);
+        ranked.truncate(MOST_ENTRIES);
+        ranked.sort_by_key(|(position, _)| *position);
+        self.workloads = ranked.into_iter().map(|(_, entry)| entry).collect();
     }
 
     pub(super) fn done_since(&self) -> Option<Timestamp> {

@@ -3,16 +3,14 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use super::gate::{self, Gate, Hold};
+use super::gate::{Gate, Hold};
 use super::readers::Readers;
-use super::resource::{Phase, RotationStatus};
-use super::workload_entry::{Attempt, MOST_ENTRIES, MOST_NAMES, WorkloadEntry};
+use super::resource::{MOST_ENTRIES, Phase, RotationStatus};
+use super::workload_entry::{Attempt, MOST_NAMES, WorkloadEntry};
 use crate::history::restart::{
-    Checkup, Clock, Means, Method, OldPods, PlannedStep, RestartPlan, RunOptions, RunState, Task,
-    Timeout, WorkloadState,
+    Checkup, Clock, Means, Method, PlannedStep, RestartPlan, RunState, Task, WorkloadState,
 };
 use crate::history::stale::needs_eviction;
 use crate::history::{Ending, RolloutStatus, WorkloadHistory};
@@ -40,16 +38,21 @@ pub enum Next {
     Conclude,
 }
 
+/// A workload whose new pods a run would look at.
+struct Check {
+    state: WorkloadState,
+    checkup: Checkup,
+    last_creation: Option<Timestamp>,
+}
+
 /// What the workloads that have been looked at call for.
 struct Reviewer<'a> {
     readers: &'a Readers<'a>,
     gate: &'a Gate<'a>,
-    clock: Clock,
     entries: Vec<WorkloadEntry>,
     /// Those to restart or to follow, in the plan's order.
     steps: Vec<WorkloadState>,
-    /// Each with its rank: the most urgent, and then the newest pods first.
-    checks: Vec<((Checkup, Reverse<Option<Timestamp>>), WorkloadState)>,
+    checks: Vec<Check>,
     needs_a_check: bool,
     holds: Vec<Hold>,
     /// Further attempts could not be remembered.
@@ -64,7 +67,6 @@ impl Review {
         let mut reviewer = Reviewer {
             readers,
             gate,
-            clock: Clock::new(now, Timeout::ForEachWorkload, SignedDuration::ZERO, now),
             entries: Vec::new(),
             steps: Vec::new(),
             checks: Vec::new(),
@@ -73,18 +75,9 @@ impl Review {
             is_full: remembered.count() > MOST_ENTRIES - MOST_IN_A_RUN,
             failed_is_well_at: None,
         };
-        let mut plan = RestartPlan::make_with(
-            |history| reviewer.means_of(history),
-            &readers.opted_in,
-            OldPods::Stale(&readers.evidence),
-            RunOptions::unattended(),
-            &readers.prerequisites(),
-            now,
-        );
-        let histories = readers.opted_in.iter();
-        let histories = HashMap::from_iter(histories.map(|it| (&it.workload.reference, it)));
-        for step in std::mem::take(&mut plan.steps) {
-            reviewer.add_opted_in(&step, histories[&step.state.workload]);
+        let (plan, steps) = readers.plan(|history| reviewer.means_of(history));
+        for (step, history) in steps {
+            reviewer.add_opted_in(&step, history);
         }
         reviewer.add_the_others();
 
@@ -135,7 +128,7 @@ impl<'a> Reviewer<'a> {
     fn add_opted_in(&mut self, step: &PlannedStep, history: &WorkloadHistory<'a>) {
         let (workload, now) = (&history.workload.reference, self.readers.view.now);
         let check = step.state.as_a_check();
-        let mut checkup = check.checkup(history, &self.clock);
+        let mut checkup = check.checkup(history, now);
         let mut entry = self.stored().entry_of(workload).cloned();
         if self.has_failed(workload) {
             self.failed_is_well_at = check.well_at(history, now);
@@ -168,8 +161,11 @@ impl<'a> Reviewer<'a> {
             self.needs_a_check |= checkup == Checkup::IsOpen && !has_concluded;
         }
         if checkup != Checkup::IsNeedless {
-            let rank = (checkup, Reverse(history.last_creation()));
-            self.checks.push((rank, check));
+            self.checks.push(Check {
+                state: check,
+                checkup,
+                last_creation: history.last_creation(),
+            });
         }
     }
 
@@ -186,7 +182,12 @@ impl<'a> Reviewer<'a> {
         }
         let is_to_follow = matches!(step.state.task, Task::Follow)
             && (entry.attempt.is_none() || entry.result.is_none());
-        if !is_to_follow && self.leaves_alone(step, history, entry) {
+        if !is_to_follow
+            && let Some(status) = self
+                .readers
+                .why_left(&step.state, history, entry, self.is_full)
+        {
+            entry.show(&status);
             return false;
         }
         let mut planned = step.rehearsal(self.steps.len() + self.holds.len() + 1, false);
@@ -194,7 +195,7 @@ impl<'a> Reviewer<'a> {
         let hold = self.gate.hold_on(history.workload);
         // To follow a rollout needs nobody's leave.
         let hold = hold.filter(|_| !is_to_follow);
-        if let Some(hold @ (Hold::Halt(_) | Hold::Window(_))) = &hold {
+        if let Some(hold @ (Hold::Halt(_) | Hold::Unproven(_) | Hold::Window(_))) = &hold {
             planned.add_sentence(&hold.to_string());
         }
         entry.show(&planned);
@@ -208,50 +209,11 @@ impl<'a> Reviewer<'a> {
         false
     }
 
-    /// If nothing may be written to the workload, its entry then says why.
-    fn leaves_alone(
-        &self,
-        step: &PlannedStep,
-        history: &WorkloadHistory<'a>,
-        entry: &mut WorkloadEntry,
-    ) -> bool {
-        let (readers, state) = (self.readers, &step.state);
-        let opt_in = readers.view.opt_in(history.workload);
-        // An old pod that is not stale has crashed on an earlier value.
-        let is_due = history.pods.iter().any(|pod| {
-            readers.is_stale_by_a_recorded_change(pod)
-                || (state.is_old_pod(&pod.id) && !readers.is_stale(pod))
-        });
-        let has_had_its_attempt = entry.attempt >= Some(Attempt::of(state));
-        let (ending, why) = match (opt_in.mistake, &state.task) {
-            _ if has_had_its_attempt && entry.result.is_some_and(Ending::is_a_problem) => {
-                return true;
-            }
-            _ if has_had_its_attempt => (Ending::Skipped, "It has had its one attempt."),
-            (Some(mistake), _) => (Ending::Refused, mistake),
-            _ if !is_due => (
-                Ending::Skipped,
-                "The monitor has recorded no change of value, and an estimate starts no restart.",
-            ),
-            (_, Task::Refuse(refusal)) => {
-                entry.show(refusal);
-                return true;
-            }
-            _ if self.is_full => (Ending::Skipped, "Too many restarts have not worked."),
-            _ => return false,
-        };
-        let mut status = readers.left_stale(&history.pods).unwrap_or_default();
-        status.ending = Some(ending);
-        status.add_sentence(why);
-        entry.show(&status);
-        true
-    }
-
     /// The readers that have not opted in, and the workloads that read the source no more.
     fn add_the_others(&mut self) {
         let readers = self.readers;
         for (owner, pods) in &readers.others {
-            if let Some(status) = readers.left_alone(owner, pods) {
+            if let Some(status) = readers.why_left_alone(owner, pods) {
                 let stored = self.stored().entry_of(owner).cloned();
                 let mut entry = stored.unwrap_or_else(|| WorkloadEntry::new(owner));
                 entry.show(&status);
@@ -262,7 +224,7 @@ impl<'a> Reviewer<'a> {
         let mut former = self.stored().workloads.clone();
         former.retain(|it| !listed.contains(&it.workload));
         for entry in &mut former {
-            match readers.workload(&entry.workload) {
+            match readers.view.workload(&entry.workload) {
                 _ if self.has_failed(&entry.workload) && !self.has_opted_out(&entry.workload) => {}
                 None if kinds::of_reference(&entry.workload).is_some()
                     && entry.result != Some(Ending::Done) =>
@@ -279,14 +241,13 @@ impl<'a> Reviewer<'a> {
     /// A workload that is gone, or reads the source no more, has too. An annotation that cannot be read does not count.
     fn has_opted_out(&self, failed: &WorkloadRef) -> bool {
         let (readers, view) = (self.readers, self.readers.view);
-        let Some(workload) = readers.workload(failed) else {
+        let Some(workload) = view.workload(failed) else {
             return true;
         };
-        let template = view.index.history_of(workload).template_owner();
-        let source = &readers.record.source;
-        let reads_it = gate::reads(workload, source) || gate::reads(template, source);
+        let reads_it = view.would_read(workload, &readers.record.source);
         let has_a_mistake = view.opt_in(workload).mistake.is_some();
-        !has_a_mistake && !(readers.has_opted_in(workload) && reads_it)
+        let is_still_in = readers.has_opted_in(workload) && reads_it;
+        !is_still_in && !has_a_mistake
     }
 
     fn next(mut self, plan: RestartPlan) -> Next {
@@ -299,7 +260,10 @@ impl<'a> Reviewer<'a> {
             return Next::StayHalted(self.failed_is_well_at.filter(|it| *it > view.now));
         }
         let wait = |why: String, until| Next::Wait { why, until };
-        let has_work = self.needs_a_check || !self.steps.is_empty();
+        // Two Rotations would wait for each other for ever, if a pod with both values never became ready.
+        let is_in_doubt = self.holds.iter().any(|it| matches!(it, Hold::Unproven(_)))
+            && self.checks.iter().any(|it| it.checkup == Checkup::IsOpen);
+        let has_work = self.needs_a_check || is_in_doubt || !self.steps.is_empty();
         if is_disabled && (has_work || !self.holds.is_empty()) {
             return wait(Hold::Disabled.to_string(), None);
         }
@@ -309,9 +273,10 @@ impl<'a> Reviewer<'a> {
             return wait(why, Some(quiet));
         }
         if has_work {
-            self.checks.sort_by_key(|(rank, _)| *rank);
-            let checks = self.checks.into_iter().map(|(_, check)| check);
-            let mut run = plan.start(self.clock);
+            self.checks
+                .sort_by_key(|it| (it.checkup, Reverse(it.last_creation)));
+            let checks = self.checks.into_iter().map(|it| it.state);
+            let mut run = plan.start(Clock::starting(view.now));
             run.workloads.extend(checks.take(MOST_IN_A_RUN));
             run.workloads
                 .extend(self.steps.into_iter().take(MOST_IN_A_RUN));
@@ -320,7 +285,7 @@ impl<'a> Reviewer<'a> {
         match self.holds.iter().min() {
             Some(hold) => wait(
                 hold.to_string(),
-                self.holds.iter().filter_map(Hold::ends).min(),
+                self.holds.iter().filter_map(|it| it.ends(view.now)).min(),
             ),
             None => Next::Conclude,
         }

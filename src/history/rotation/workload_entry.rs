@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::resource::{LONGEST_MESSAGE, RotationStatus};
 use crate::history::{Ending, RolloutStatus};
 use crate::workload::WorkloadRef;
 use crate::workload::text::excerpt;
 
-pub(super) const MOST_ENTRIES: usize = 200;
+pub(super) const LONGEST_MESSAGE: usize = 700;
 /// Of pods, and of keys.
 pub(super) const MOST_NAMES: usize = 5;
 
@@ -72,26 +71,5 @@ impl WorkloadEntry {
     pub(super) fn must_be_remembered(&self) -> bool {
         let is_over = matches!(self.result, Some(Ending::Done | Ending::Deleted));
         (self.attempt.is_some() && !is_over) || self.result.is_some_and(Ending::is_a_failure)
-    }
-}
-
-impl RotationStatus {
-    pub fn entry_of(&self, workload: &WorkloadRef) -> Option<&WorkloadEntry> {
-        self.workloads
-            .iter()
-            .find(|it| it.workload.uid == workload.uid)
-    }
-
-    /// Keeps their order. Those that are done are the first to be left out.
-    pub(super) fn set_workloads(&mut self, entries: Vec<WorkloadEntry>) {
-        let mut ranked = Vec::from_iter(entries.into_iter().enumerate());
-        ranked.sort_by_key(|(_, it)| {
-            let is_done = it.result == Some(Ending::Done);
-            (!it.must_be_remembered(), is_done, it.result.is_some())
-        });
-        self.omitted_workloads = ranked.len().saturating_sub(MOST_ENTRIES);
-        ranked.truncate(MOST_ENTRIES);
-        ranked.sort_by_key(|(position, _)| *position);
-        self.workloads = ranked.into_iter().map(|(_, entry)| entry).collect();
     }
 }

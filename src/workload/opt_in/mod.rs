@@ -10,11 +10,9 @@ use self::annotations::Allowances;
 pub use self::annotations::{RESTART_ALLOW, RESTART_ON, RestartAnnotations};
 pub use self::namespace::{NamespaceOptIn, RestarterMode};
 use self::reloader::ReloaderChoice;
-pub use self::reloader::ReloaderMarks;
 use self::source_list::SourceList;
 pub use self::window::Window;
-use super::sources::Source;
-use super::workload_summary::Workload;
+use super::sources::{ReloaderMarks, Source};
 
 #[derive(Clone, Copy, Default)]
 pub struct OptIn<'a> {
@@ -35,8 +33,12 @@ enum Choice<'a> {
 
 impl<'a> OptIn<'a> {
     /// Each annotation of the workload replaces its namespace's. Reloader's count only where no `restart-on` applies.
-    pub fn of(workload: &'a Workload, namespace: &'a NamespaceOptIn, reads_reloader: bool) -> Self {
-        let (own, defaults) = (workload.restart_annotations.as_deref(), &namespace.defaults);
+    pub fn of(
+        own: Option<&'a RestartAnnotations>,
+        namespace: &'a NamespaceOptIn,
+        reads_reloader: bool,
+    ) -> Self {
+        let defaults = &namespace.defaults;
         let sources = own.and_then(|it| it.sources.as_ref());
         let reloader = own.and_then(|it| it.reloader.as_ref());
         let allows = own.and_then(|it| it.allows.as_ref());

@@ -1,42 +1,14 @@
 //! The annotations with which Reloader 1.4 chooses workloads and sources.
 
 use regex_lite::{Regex, RegexBuilder};
-use serde::{Deserialize, Serialize};
 
 use super::annotations::read;
 use crate::workload::json::Json;
 use crate::workload::object::Object;
 use crate::workload::pod_template::PodTemplate;
-use crate::workload::sources::{Source, SourceKind};
+use crate::workload::sources::{RELOADER_DOMAIN as DOMAIN, ReloaderMarks, Source, SourceKind};
 
-const DOMAIN: &str = "reloader.stakater.com";
 const LARGEST_COMPILED_EXPRESSION: usize = 64 * 1024;
-
-/// Reloader's annotations on a source. A record stores them, so fields may be added, never changed.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ReloaderMarks {
-    #[serde(rename = "match")]
-    pub matches: bool,
-    pub ignore: bool,
-}
-
-impl ReloaderMarks {
-    pub fn of(source: &Object) -> Self {
-        let is_true = |name| {
-            let annotation = source.annotation(&format!("{DOMAIN}/{name}"));
-            annotation.is_some_and(|it| it.text() == "true")
-        };
-        Self {
-            matches: is_true("match"),
-            ignore: is_true("ignore"),
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-}
 
 /// Reloader judges Secrets and ConfigMaps apart.
 #[derive(Debug, Clone)]

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::namespace::MODE_LABEL;
 use super::*;
 use crate::workload::markers::Markers;
-use crate::workload::{Object, kinds};
+use crate::workload::{Object, Workload, kinds};
 
 const ON: &str = RESTART_ON;
 const AUTO: &str = "reloader.stakater.com/auto";
@@ -56,7 +56,7 @@ fn restart_on_chooses_sources_and_a_namespace_gives_the_default() {
             workload(&own, &json!({})),
             namespace(json!({"annotations": default})),
         );
-        let opt_in = OptIn::of(&web, &shop, true);
+        let opt_in = web.opt_in(&shop, true);
         assert_eq!(chosen(opt_in), expected, "{own} {default}");
         assert_eq!(opt_in.mistake, None);
     }
@@ -98,8 +98,8 @@ fn reloaders_annotations_choose_as_they_do_for_reloader() {
         ),
     ] {
         let web = workload(&own, of_template);
-        assert_eq!(chosen(OptIn::of(&web, &shop, true)), expected, "{own}");
-        assert_eq!(chosen(OptIn::of(&web, &shop, false)), "");
+        assert_eq!(chosen(web.opt_in(&shop, true)), expected, "{own}");
+        assert_eq!(chosen(web.opt_in(&shop, false)), "");
     }
 }
 
@@ -112,7 +112,7 @@ fn only_an_exact_name_or_reloaders_list_counts_without_a_container() {
         (json!({RELOAD: "db,t.*"}), vec!["secret/db", "secret/tls"]),
     ] {
         let (web, shop) = (workload(&own, &json!({})), NamespaceOptIn::default());
-        let sources = OptIn::of(&web, &shop, true).sources_by_name(&known.each_ref());
+        let sources = web.opt_in(&shop, true).sources_by_name(&known.each_ref());
         assert_eq!(
             Vec::from_iter(sources.iter().map(Source::kubectl_name)),
             expected
@@ -144,7 +144,7 @@ fn a_mistake_is_named_on_the_workload_and_in_its_namespace() {
     ] {
         let (annotations, plain) = (json!({key: value}), NamespaceOptIn::default());
         let web = workload(&annotations, &json!({}));
-        let mistake = OptIn::of(&web, &plain, true).mistake.expect(value);
+        let mistake = web.opt_in(&plain, true).mistake.expect(value);
         assert!(
             mistake.contains(key) && mistake.contains(words),
             "{mistake}"
@@ -155,7 +155,7 @@ fn a_mistake_is_named_on_the_workload_and_in_its_namespace() {
         if key.starts_with("rollout-guard") {
             let shop = namespace(json!({"annotations": annotations}));
             let other = workload(&json!({}), &json!({}));
-            assert_eq!(OptIn::of(&other, &shop, true).mistake, Some(mistake));
+            assert_eq!(other.opt_in(&shop, true).mistake, Some(mistake));
             assert_eq!(shop.mistakes(), [mistake]);
         }
     }

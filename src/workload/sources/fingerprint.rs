@@ -9,10 +9,10 @@ use aws_lc_rs::hmac;
 use super::content::{SourceContent, SourceData};
 use super::metadata::SourceMetadata;
 use super::record::{SourceDetails, SourceRecord};
+use super::reloader_marks::ReloaderMarks;
 use super::source::Source;
 use crate::workload::arrival::Arrival;
 use crate::workload::object::Object;
-use crate::workload::opt_in::ReloaderMarks;
 use crate::workload::text::{hex, json_line};
 
 const FINGERPRINT_BYTES: usize = 16;

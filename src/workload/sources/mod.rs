@@ -7,6 +7,7 @@ mod key_history;
 mod metadata;
 mod old_value;
 mod record;
+mod reloader_marks;
 mod reloads;
 mod source;
 mod span;
@@ -17,6 +18,7 @@ pub use key_history::{Beginning, KeyHistory, KeyValue, Period, TimeBasis, WriteT
 pub use metadata::{SourceMetadata, Writer};
 pub use old_value::OldValue;
 pub use record::{Absence, KeyRecord, PodOrder, SOURCE_RECORD, SourceRecord};
+pub use reloader_marks::{RELOADER_DOMAIN, ReloaderMarks};
 pub use reloads::{RELOADS, Reloads};
 pub use source::{Source, SourceKind, SourceRead, Via};
 pub use span::{LONGEST_START, ReadKind, ReadSpan, ReadSpans};

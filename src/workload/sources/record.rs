@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use super::content::SourceContent;
 use super::key_history::{Beginning, KeyHistory, KeyValue, Period, TimeBasis, WriteTime};
 use super::metadata::{SourceMetadata, Writer};
+use super::reloader_marks::ReloaderMarks;
 use super::source::Source;
 use crate::workload::api_kind::ApiKind;
 use crate::workload::object::Object;
-use crate::workload::opt_in::ReloaderMarks;
 use crate::workload::text::hex;
 
 pub const SOURCE_RECORD: ApiKind = ApiKind {

@@ -3,31 +3,17 @@
 use super::setting::*;
 use crate::harness::{Cluster, Install, NAMESPACE, helm_template, until};
 
-fn may(cluster: &Cluster, account: &str, what: &str) -> bool {
-    let user = format!("system:serviceaccount:{NAMESPACE}:{account}");
-    cluster
-        .sh(&format!("kubectl auth can-i {what} --as={user}"))
-        .code
-        == Some(0)
-}
-
 #[test]
 #[ignore = "needs a control plane"]
 fn an_upgrade_grants_only_what_its_values_ask_for() {
     let cluster = Cluster::without_controllers("");
     let install = Install::start_chart(&cluster, "tests/released/chart-2", "");
-    let rules = || {
-        let roles = "kubectl get clusterroles,roles -A -o jsonpath='{range .items[*]}{.metadata.name} {.rules}{\"\\n\"}{end}'";
-        cluster
-            .sh(&format!("{roles} | grep ^rollout-guard"))
-            .ok()
-            .stdout
-    };
+    let rules = || install.rules();
     let released = rules();
     install.upgrade_to("deploy/chart", "--reuse-values");
     assert_eq!(rules(), released);
 
-    let monitor_may = |what| may(&cluster, "rollout-guard-monitor", what);
+    let monitor_may = |what| install.may("rollout-guard-monitor", what);
     install.upgrade_to("deploy/chart", "--reuse-values --set monitor.enabled=true");
     until("its rights", || monitor_may("watch pods -A"));
     assert!(!monitor_may("list secrets -A") && !monitor_may("list configmaps -A"));

@@ -7,6 +7,6 @@ mod proof;
 mod restart;
 mod rollouts;
 mod scope;
-mod setting;
+pub mod setting;
 mod stale;
 mod trial;

@@ -4,8 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::setting::{
-    AFTER, BEFORE, CHANGED, clock_at, crashed, db, picked, reader, readers, restarted_reader,
-    with_sighting,
+    AFTER, BEFORE, CHANGED, crashed, db, picked, reader, readers, restarted_reader, with_sighting,
 };
 use crate::history::Ending;
 use crate::history::health::HealthLog;
@@ -14,7 +13,7 @@ use crate::history::restart::StepState::{
     self, Checking, Ended, Evicting, Passed, Queued, Rolling, Settling,
 };
 use crate::history::restart::trial::Key;
-use crate::history::restart::{RunOptions, Task, WorkloadState};
+use crate::history::restart::{Clock, RunOptions, Task, WorkloadState};
 use crate::history::tests::scene::{DEPLOYMENT, STATEFUL_SET, Scene, at};
 
 fn second(second: i64) -> Timestamp {
@@ -65,7 +64,7 @@ impl Watcher {
     fn state(&mut self, scene: &Scene, time: i64) -> StepState {
         let found = with_sighting(scene, self.1, second(time), |seen| {
             self.0.see(seen, &[]);
-            self.0.assess(seen, &clock_at(second(0)))
+            self.0.assess(seen, &Clock::starting(second(0)))
         });
         (self.0.state, self.0.new_pods) = (found.next.0, found.new_pods);
         self.0.status = found.next.1.unwrap_or_default();

@@ -7,10 +7,10 @@ use fastrand::Rng;
 
 use super::model_cluster::{ModelWorkload, Strategy};
 use super::model_pod::{Failing, KEYS, Program, time};
-use super::setting::{clock_at, db, named};
+use super::setting::{db, named};
 use crate::history::restart::{
-    Action, Answer, FreshRead, Look, Method, OldPods, PodPrerequisites, RestartPlan, RunOptions,
-    RunState, SourceState, Write, step,
+    Action, Answer, Clock, FreshRead, Look, Method, OldPods, PodPrerequisites, RestartPlan,
+    RunOptions, RunState, SourceState, Write, step,
 };
 use crate::history::stale::Evidence;
 use crate::history::{Ending, Index};
@@ -182,7 +182,7 @@ impl World {
             &self.prerequisites(),
             now,
         );
-        let mut run = plan.start(clock_at(now));
+        let mut run = plan.start(Clock::starting(now));
         run.versions
             .insert(db().in_namespace("shop"), self.writes.len().to_string());
         self.answers.clear();

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::setting::{Request, clock_at, db, named, picked, plan, stale};
+use super::setting::{Request, db, named, picked, plan, stale};
 use crate::history::Ending;
 use crate::history::restart::Method::Marker;
 use crate::history::restart::StepState::{
@@ -10,12 +10,12 @@ use crate::history::restart::StepState::{
 };
 use crate::history::restart::schedule::{failure_in, may_begin};
 use crate::history::restart::trial::Key;
-use crate::history::restart::{RunState, Task};
+use crate::history::restart::{Clock, RunState, Task};
 use crate::history::tests::scene::{DEPLOYMENT, now};
 
 /// Four readers of the key `password`. Those that have passed are proven.
 fn run_of(request: &Request, parallel: usize, states: [StepState; 4]) -> RunState {
-    let mut run = RunState::following(&[], request.options, clock_at(now()));
+    let mut run = RunState::following(&[], request.options, Clock::starting(now()));
     run.options.parallel = parallel.try_into().unwrap();
     for state in states {
         let mut workload = plan(&stale(DEPLOYMENT, 2), request).state;

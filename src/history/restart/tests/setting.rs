@@ -2,13 +2,13 @@
 
 use std::num::NonZeroUsize;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::history::restart::assessment::Sighting;
 use crate::history::restart::plan::PlannedStep;
 use crate::history::restart::{
-    Clock, Means, Method, OldPods, PodPrerequisites, RestartPlan, RunOptions, Task, Timeout,
+    Means, Method, OldPods, PodPrerequisites, RestartPlan, RunOptions, Task,
 };
 use crate::history::stale::Evidence;
 use crate::history::tests::scene::{Scene, at, now, plain};
@@ -97,10 +97,6 @@ pub fn named(method: Method) -> Request {
             ..RunOptions::all_at_once(None)
         },
     }
-}
-
-pub fn clock_at(now: Timestamp) -> Clock {
-    Clock::new(now, Timeout::ForEachWorkload, SignedDuration::ZERO, now)
 }
 
 pub fn with_sighting<T>(

@@ -288,3 +288,73 @@ fn a_record_of_format_version_3_keeps_its_meaning_and_its_fingerprints() {
         }
     }
 }
+
+/// Whether the pod is stale, and whether a recorded change has made it so. The monitor has looked again since.
+fn staleness(versions: &[&SourceVersion], started: &str) -> (bool, bool) {
+    let (pods, mut record) = ([reader(started)], None);
+    let last = versions.last().copied();
+    for version in versions {
+        let now = version.arrival.time.to_string();
+        record = look(record.as_ref(), Some(version), &now, &pods);
+    }
+    let record = look(record.as_ref(), last, "2026-03-02T23:00:00Z", &pods).unwrap();
+    let mut evidence = with_source(last);
+    evidence.add_record("shop", record.into());
+    let pods = parse(&pods);
+    let causes = evidence.causes(&pods[0]);
+    (
+        !causes.is_empty(),
+        causes.iter().any(|it| it.is_a_recorded_change),
+    )
+}
+
+#[test]
+fn a_change_counts_as_recorded_only_if_the_monitor_has_seen_two_values() {
+    let seen = |at, password| written(at, both(password));
+    let after_an_outage = |at, password| SourceVersion {
+        arrival: Arrival {
+            time: time(at),
+            listed: Some(time(at)),
+        },
+        ..seen(at, password)
+    };
+    let (created, estimated) = (seen(CREATED, "a"), seen(WRITTEN, "a"));
+    let (changed, taken_back, changed_again) =
+        (seen(LATER, "b"), seen(LATEST, "a"), seen(LATEST, "c"));
+    for (name, versions, started, expected) in [
+        ("a first install", vec![&estimated], BEFORE, (true, false)),
+        ("a change", vec![&created, &changed], BEFORE, (true, true)),
+        (
+            "a change after an estimate",
+            vec![&estimated, &changed],
+            BEFORE,
+            (true, true),
+        ),
+        (
+            "taken back",
+            vec![&estimated, &changed, &taken_back],
+            BEFORE,
+            (true, false),
+        ),
+        (
+            "changed twice",
+            vec![&estimated, &changed, &changed_again],
+            BEFORE,
+            (true, true),
+        ),
+        (
+            "a label in an outage",
+            vec![&created, &after_an_outage(LATER, "a")],
+            AFTER,
+            (true, false),
+        ),
+        (
+            "a change in an outage",
+            vec![&created, &after_an_outage(LATER, "b")],
+            AFTER,
+            (true, true),
+        ),
+    ] {
+        assert_eq!(staleness(&versions, started), expected, "{name}");
+    }
+}

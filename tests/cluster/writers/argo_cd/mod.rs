@@ -3,4 +3,5 @@
 mod application;
 mod fixes;
 mod install_example;
+mod restarter;
 mod servers;
