@@ -1,17 +1,15 @@
 //! The restarter's annotations on one object. Each is absent, read, or a mistake in words.
 
+use super::mistake::read;
 use super::reloader::ReloaderChoice;
 use super::source_list::SourceList;
 use super::window::Window;
 use crate::workload::object::Object;
-use crate::workload::text::{excerpt, words};
+use crate::workload::text::words;
 
 pub const RESTART_ON: &str = "rollout-guard.dev/restart-on";
 pub const RESTART_ALLOW: &str = "rollout-guard.dev/restart-allow";
 const RESTART_WINDOW: &str = "rollout-guard.dev/restart-window";
-
-const LONGEST_VALUE: usize = 8192;
-const LONGEST_MISTAKE: usize = 300;
 
 #[derive(Debug, Clone, Default)]
 pub struct RestartAnnotations {
@@ -58,18 +56,6 @@ impl RestartAnnotations {
         }
         all.into_iter().flatten().collect()
     }
-}
-
-/// A mistake becomes a sentence that names the annotation or label.
-pub(super) fn read<T>(
-    key: &str,
-    text: &str,
-    parse: impl FnOnce(&str) -> Result<T, String>,
-) -> Result<T, String> {
-    if text.len() > LONGEST_VALUE {
-        return Err(format!("{key} has more than {LONGEST_VALUE} bytes."));
-    }
-    parse(text).map_err(|why| format!("In {key}, {}.", excerpt(&why, LONGEST_MISTAKE)))
 }
 
 impl Allowances {

@@ -1,6 +1,7 @@
 //! What a workload asks of the restarter, through its own annotations and those of its namespace.
 
 mod annotations;
+mod mistake;
 mod namespace;
 mod reloader;
 mod source_list;

@@ -1,6 +1,7 @@
 //! What a namespace says to the restarter: its mode, and the defaults of its workloads.
 
-use super::annotations::{RestartAnnotations, read};
+use super::annotations::RestartAnnotations;
+use super::mistake::read;
 use crate::workload::api_kind::NAMESPACE;
 use crate::workload::object::Object;
 use crate::workload::reference::WorkloadRef;

@@ -2,7 +2,7 @@
 
 use regex_lite::{Regex, RegexBuilder};
 
-use super::annotations::read;
+use super::mistake::read;
 use crate::workload::json::Json;
 use crate::workload::object::Object;
 use crate::workload::pod_template::PodTemplate;

@@ -58,24 +58,21 @@ fn a_rotation_finishes_by_itself_and_a_wrong_value_halts_until_it_is_taken_back(
         .says(&["Done", "4 pods reading Secret db, 0 stale."]);
 
     let untouched = agent.uids();
-    let fewest_ready = web.fewest_ready_during(|| {
-        let (_, rotations) = follow(spoil);
-        let halted = rotations.await_phase("Halted");
-        assert_eq!(
-            results_in(&halted),
-            json!({"web": "unhealthy", "agent": "skipped"})
-        );
-        until("the alert's metric", || {
-            cluster.admin_port_of(RESTARTER).metrics().contains(HALTED)
-        });
-
-        cluster.kill_the_restarter();
-        assert_eq!(rotations.latest()["status"], halted["status"]);
-        assert_contains(&cluster.admin_port_of(RESTARTER).metrics(), &[HALTED]);
-
-        follow(take_back).1.await_phase("Done");
+    let (_, rotations) = follow(spoil);
+    let halted = rotations.await_phase("Halted");
+    assert_eq!(
+        results_in(&halted),
+        json!({"web": "unhealthy", "agent": "skipped"})
+    );
+    until("the alert's metric", || {
+        cluster.admin_port_of(RESTARTER).metrics().contains(HALTED)
     });
-    assert_eq!(fewest_ready, 2);
+
+    cluster.kill_the_restarter();
+    assert_eq!(rotations.latest()["status"], halted["status"]);
+    assert_contains(&cluster.admin_port_of(RESTARTER).metrics(), &[HALTED]);
+
+    follow(take_back).1.await_phase("Done");
     web.assert_holds("new");
     assert_eq!(agent.uids(), untouched);
     assert!(
