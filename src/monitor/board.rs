@@ -77,7 +77,7 @@ impl ProcessStatus for Board {
     }
 
     fn metrics(&self) -> String {
-        metrics::render(self)
+        metrics::render(&self.problems(), self.gaps().len())
     }
 
     fn gaps(&self) -> Vec<String> {

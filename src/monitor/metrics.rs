@@ -1,13 +1,13 @@
 //! The monitor's metrics. Each scrape makes them afresh, so a series goes when its problem does.
 
+use std::sync::Arc;
+
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use super::board::Board;
-use super::problem::Topic;
-use crate::report::ProcessStatus;
+use super::problem::{Problem, Topic};
 use crate::workload::text::excerpt;
 
 /// An owner reference can hold any text. A real name is shorter than this.
@@ -15,9 +15,9 @@ const MAX_LABEL_BYTES: usize = 300;
 
 type Gauges = Family<[(&'static str, String); 4], Gauge>;
 
-pub fn render(board: &Board) -> String {
+pub fn render(all: &[Arc<Problem>], number_of_gaps: usize) -> String {
     let [problems, stale_pods, maybe_stale_pods] = [(); 3].map(|()| Gauges::default());
-    for problem in board.problems() {
+    for problem in all {
         let workload = &problem.id.workload;
         let labels = |name, value: &str| {
             [
@@ -40,7 +40,7 @@ pub fn render(board: &Board) -> String {
         };
     }
     let gaps: Gauge = Gauge::default();
-    gaps.set(board.gaps().len() as i64);
+    gaps.set(number_of_gaps as i64);
 
     let mut registry = Registry::with_prefix("rollout_guard");
     registry.register("problems", "1 while scan would call it a problem", problems);
@@ -67,8 +67,9 @@ pub fn render(board: &Board) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::monitor::board::{MAX_PROBLEMS, Part};
-    use crate::monitor::problem::{Problem, ProblemId};
+    use crate::monitor::board::{Board, MAX_PROBLEMS, Part};
+    use crate::monitor::problem::ProblemId;
+    use crate::report::ProcessStatus;
     use crate::workload::WorkloadRef;
 
     fn stale(name: String) -> Problem {
@@ -93,7 +94,7 @@ mod tests {
         board.note_started();
         let problems = names.into_iter().map(stale).collect();
         board.post_problems(Part::Sweep("shop".to_owned()), problems);
-        let page = render(&board);
+        let page = board.metrics();
         page.lines()
             .filter(|it| !it.starts_with('#'))
             .map(str::to_owned)
@@ -102,7 +103,11 @@ mod tests {
 
     #[test]
     fn a_monitor_that_has_not_looked_yet_has_a_gap() {
-        assert!(render(&Board::default()).contains("rollout_guard_monitor_gaps 1\n"));
+        assert!(
+            Board::default()
+                .metrics()
+                .contains("rollout_guard_monitor_gaps 1\n")
+        );
     }
 
     #[test]

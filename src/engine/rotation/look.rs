@@ -8,7 +8,7 @@ use crate::history::rotation::RotationStatus;
 use crate::workload::sources::SourceRecord;
 
 /// A look that someone else has asked for will do for this long.
-const RECENT: SignedDuration = SignedDuration::from_secs(2);
+const RECENT: SignedDuration = SignedDuration::from_secs(3);
 /// For the monitor to answer, and then for us to act on the answer.
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
 

@@ -20,7 +20,6 @@ impl Visit<'_> {
         ahead: Option<String>,
     ) -> Result<()> {
         if let Some(run) = rotation.status.run.as_deref().and_then(unpack) {
-            // Its fresh reads are newer than the view, so a review waits for the next one.
             return self.advance(rotation, run).await;
         }
         let Some(record) = self.view.record(&rotation.spec.source) else {
@@ -91,9 +90,7 @@ impl Visit<'_> {
         };
         // A halt holds the other sources' restarts back until a run has checked the workload that failed.
         if rotation.status.phase == Phase::Halted {
-            let mut unchanged = rotation.status.clone();
-            unchanged.look_after = status.look_after;
-            return self.save(rotation, unchanged).await;
+            return self.only_ask(rotation, status.look_after).await;
         }
         self.wait(rotation, status, &why).await
     }
@@ -118,8 +115,9 @@ impl Visit<'_> {
         let look = Look::ask(&mut status, readers.record, now);
         if let Look::Awaited(asked) = look {
             self.await_a_look(rotation, asked);
-            if rotation.status.phase == Phase::Running && !look.is_overdue(now) {
-                return self.save(rotation, status).await;
+            let keeps_its_phase = matches!(rotation.status.phase, Phase::Running | Phase::Partial);
+            if keeps_its_phase && !look.is_overdue(now) {
+                return self.only_ask(rotation, status.look_after).await;
             }
             return self.wait(rotation, status, NO_LOOK).await;
         }
@@ -151,6 +149,19 @@ impl Visit<'_> {
     ) -> Result<()> {
         status.enter(Phase::Waiting, why, self.view.now);
         (status.run, status.receipt) = (None, None);
+        self.save(rotation, status).await
+    }
+
+    /// For a look, and changes nothing else.
+    async fn only_ask(
+        &mut self,
+        rotation: &mut Rotation,
+        look_after: Option<Timestamp>,
+    ) -> Result<()> {
+        let status = RotationStatus {
+            look_after,
+            ..rotation.status.clone()
+        };
         self.save(rotation, status).await
     }
 

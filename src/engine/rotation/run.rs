@@ -118,7 +118,8 @@ impl Visit<'_> {
         decided: &Decided,
         reading: &Reading,
     ) -> Result<Clearance> {
-        let now = self.reconciler.cluster.now();
+        // The record is as old as the view, however long the reads have taken since.
+        let now = self.view.now;
         let Some(record) = self.view.record(&rotation.spec.source) else {
             return Ok(Clearance::GiveUp);
         };
