@@ -17,14 +17,8 @@ const QUIET_SECONDS: i64 = 10;
 const ROTATIONS: usize = 5;
 const NAMESPACES: usize = 200;
 const PARALLEL: usize = 5;
-/// All that the restarter may write or make the monitor write, but Leases.
-const WRITTEN: &[&str] = &[
-    "rotations",
-    "sourcerecords",
-    "events",
-    "deployments",
-    "pods",
-];
+/// All that the restarter may write, but Leases.
+const WRITTEN: &[&str] = &["rotations", "events", "deployments", "pods"];
 
 fn restarter() {
     let mut peaks = Vec::new();

@@ -1,8 +1,10 @@
 //! The workloads, revisions and pods that a job knows at one moment, whether lists, watches or files brought them.
 
+use std::borrow::Borrow;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 
 use crate::cluster::{Cluster, Error, Query};
 use crate::history::Index;
@@ -12,10 +14,34 @@ use crate::workload::{ApiKind, Object, Pod, Summary, Unreadable, Workload, kinds
 
 #[derive(Clone, Default)]
 pub struct Snapshot {
-    /// By id, so that an object that came twice counts once, as it came last.
-    summaries: IndexMap<String, Arc<Summary>, foldhash::fast::RandomState>,
+    /// An object that came twice counts once, as it came last.
+    summaries: IndexSet<ById, foldhash::fast::RandomState>,
     pub unreadable: Vec<UnreadableObject>,
 }
+
+/// Equal to any summary of the same object. A map would need a copy of each id.
+#[derive(Clone)]
+struct ById(Arc<Summary>);
+
+impl Borrow<str> for ById {
+    fn borrow(&self) -> &str {
+        self.0.id()
+    }
+}
+
+impl Hash for ById {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.id().hash(hasher);
+    }
+}
+
+impl PartialEq for ById {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.id() == other.0.id()
+    }
+}
+
+impl Eq for ById {}
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("cannot read {name}: {cause}")]
@@ -64,14 +90,16 @@ fn is_part_of_a_rollout(kind: ApiKind, object: &Object) -> bool {
 impl Snapshot {
     pub fn add(&mut self, object: Summarized) {
         match object {
-            Ok(summary) => _ = self.summaries.insert(summary.id().to_owned(), summary),
+            Ok(summary) => _ = self.summaries.replace(ById(summary)),
             Err(unreadable) => self.unreadable.push(unreadable),
         }
     }
 
     /// Of an object that both have, the other's version counts.
     pub fn add_all(&mut self, other: Self) {
-        self.summaries.extend(other.summaries);
+        for summary in other.summaries {
+            self.summaries.replace(summary);
+        }
         self.unreadable.extend(other.unreadable);
     }
 
@@ -104,7 +132,7 @@ impl Snapshot {
 
     /// The same, for another snapshot to hold.
     pub fn shared_summaries(&self) -> impl Iterator<Item = &Arc<Summary>> + Clone {
-        self.summaries.values()
+        self.summaries.iter().map(|it| &it.0)
     }
 
     pub fn workloads(&self) -> impl Iterator<Item = &Workload> {
@@ -123,7 +151,11 @@ impl Snapshot {
     }
 
     pub fn contains(&self, id: &str) -> bool {
-        self.summaries.contains_key(id)
+        self.summaries.contains(id)
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Arc<Summary>> {
+        Some(&self.summaries.get(id)?.0)
     }
 
     pub fn index(&self) -> Index<'_> {
@@ -136,7 +168,7 @@ impl Snapshot {
     }
 
     pub fn retain_pods(&mut self, is_kept: impl Fn(&Pod) -> bool) {
-        self.summaries.retain(|_, summary| match &**summary {
+        self.summaries.retain(|ById(summary)| match &**summary {
             Summary::Pod(pod) => is_kept(pod),
             _ => true,
         });

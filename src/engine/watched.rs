@@ -177,7 +177,7 @@ fn read_look_request(json: &str) -> Option<WatchedObject> {
     ))
 }
 
-fn read_record(object: &Object, key: Option<&FingerprintKey>) -> StoredRecord {
+pub fn read_record(object: &Object, key: Option<&FingerprintKey>) -> StoredRecord {
     let content = SourceRecord::read(object);
     let seal = match (SourceRecord::seal_on(object), key, &content) {
         (None, ..) | (_, None, _) => Seal::Missing,

@@ -12,7 +12,7 @@ use crate::history::rotation::Rotation;
 use crate::workload::kinds;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-const PAGE_SIZE: u32 = 250;
+pub const PAGE_SIZE: u32 = 250;
 /// A Secret may have a megabyte, as Helm's own often nearly do.
 const PAGE_SIZE_OF_SOURCES: u32 = 25;
 

@@ -19,10 +19,12 @@ pub enum Part {
     Watches,
     KeySecret,
     Events,
+    LookRequests,
     /// Each with its namespace.
     Scan(String),
     Sweep(String),
     Records(String),
+    Looks(String),
 }
 
 #[derive(Default)]

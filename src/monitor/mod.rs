@@ -6,6 +6,7 @@ mod board;
 mod events;
 mod judge;
 mod key_secret;
+mod looks;
 mod metrics;
 mod problem;
 mod record_writer;

@@ -68,7 +68,7 @@ impl RecordWriter {
 }
 
 /// A record is one object, so a monitor that dies leaves either the old one or the new one.
-async fn send(
+pub async fn send(
     cluster: &Cluster,
     key: &FingerprintKey,
     namespace: &str,

@@ -13,6 +13,7 @@ use super::board::{Board, Part};
 use super::events::announce_problems;
 use super::judge::{Judge, JudgeContext};
 use super::key_secret::KeySecret;
+use super::looks;
 use super::record_writer::RecordWriter;
 use super::schedule::{Schedule, Task};
 use crate::cluster::{Changed, Cluster};
@@ -95,7 +96,7 @@ impl Monitor {
             Vec::from(SourceKind::ALL.map(|it| ObjectReader::Sources(it, key.clone())));
         readers.push(ObjectReader::Records(Some(key.clone())));
         if self.serves_restarter {
-            readers.extend([ObjectReader::Namespaces, ObjectReader::LookRequests]);
+            readers.push(ObjectReader::Namespaces);
         }
         self.watch(watches, readers, schedule);
     }
@@ -204,8 +205,17 @@ impl Monitor {
                 Ok(recording) => {
                     let recording = shared.recording.get_or_init(|| recording);
                     self.board.post_gaps(Part::KeySecret, None);
-                    let writer = &shared.record_writer;
-                    return writer.run(&self.cluster, &recording.key, &self.board).await;
+                    let (cluster, key, board) = (&self.cluster, &*recording.key, &*self.board);
+                    let answer_the_restarter = async {
+                        if self.serves_restarter {
+                            looks::answer_requests(cluster, &self.namespaces, key, board).await;
+                        }
+                    };
+                    tokio::join!(
+                        shared.record_writer.run(cluster, key, board),
+                        answer_the_restarter
+                    );
+                    return;
                 }
                 Err(error) => {
                     let gap = format!("no pod is checked for old values: {error:#}");

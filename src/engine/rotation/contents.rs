@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use jiff::Timestamp;
 
 use crate::cluster::{Cluster, Error, Query};
 use crate::engine::snapshot::{Snapshot, summarize};
 use crate::engine::watched::WatchedObject;
+use crate::engine::watches::PAGE_SIZE;
 use crate::history::rotation::{
     NamespaceView, RecordsBySource, RestarterSettings, Rotation, with_named_reads,
 };
@@ -107,25 +107,21 @@ impl Contents {
     ) -> Result<Self, Error> {
         let mut listed = self.clone();
         listed.snapshot.retain_pods(|_| false);
-        // Nearly all are as the watch has them, and need no second copy in memory.
-        let mut watched = HashMap::default();
-        for summary in self.snapshot.shared_summaries() {
-            if let Summary::Pod(pod) = &**summary {
-                watched.insert((pod.id.as_str(), pod.version), summary);
-            }
-        }
-        let add = |pod: &Object| {
-            let summary = match watched.get(&(pod.uid(), pod.version_number())) {
-                Some(summary) => Arc::clone(summary),
+        let add = |json: &str| {
+            let pod = Object::parse(json)?;
+            // Nearly all are as the watch has them, and need no second copy in memory.
+            let is_the_same = |it: &&Arc<Summary>| matches!(&***it, Summary::Pod(it) if it.version == pod.version_number());
+            let summary = match self.snapshot.get(pod.uid()).filter(is_the_same) {
+                Some(watched) => watched.clone(),
                 None => {
-                    summarize(POD, pod, markers).map_err(|it| Error::Impossible(it.to_string()))?
+                    summarize(POD, &pod, markers).map_err(|it| Error::Impossible(it.to_string()))?
                 }
             };
             listed.snapshot.add(Ok(summary));
             Ok(())
         };
         let query = Query::all(POD, Some(&self.namespace.reference.name));
-        cluster.for_each(&query, add).await?;
+        cluster.for_each_json(&query, PAGE_SIZE, add).await?;
         listed.add_named_reads();
         Ok(listed)
     }

@@ -63,8 +63,6 @@ struct Sources<'a> {
     stored: HashMap<&'a str, &'a StoredRecord>,
     /// Only a monitor that serves the restarter watches namespaces.
     namespace: Option<&'a NamespaceOptIn>,
-    /// When the restarter wants each source looked at.
-    look_requests: HashMap<&'a Source, Vec<Timestamp>>,
 }
 
 impl Sweeper<'_> {
@@ -84,9 +82,6 @@ impl Sweeper<'_> {
                 }
                 WatchedObject::Record(stored) => _ = sources.stored.insert(&stored.name, stored),
                 WatchedObject::Namespace(namespace) => sources.namespace = Some(namespace),
-                WatchedObject::LookRequest(source, time) => {
-                    sources.look_requests.entry(source).or_default().push(*time);
-                }
                 _ => {}
             }
         }
@@ -181,9 +176,7 @@ impl Sweeper<'_> {
             if let (None, Some(next), Some(stored)) = (&write, &next, stored)
                 && stored.content.as_ref() == Some(next)
             {
-                let requests = sources.look_requests.get(source);
-                let requests = requests.map_or(&[][..], Vec::as_slice);
-                self.ask_for_a_look(&recorder, next, stored, requests, sweep);
+                self.ask_for_a_look(&recorder, next, stored, sweep);
             }
             sweep.writes.extend(write);
             records.extend(next.map(|next| (source.clone(), next)));
@@ -191,25 +184,17 @@ impl Sweeper<'_> {
     }
 
     /// Without it, a write while the monitor is down would make suspects of all pods that are newer than the record.
-    /// The restarter also wants one before it acts.
     fn ask_for_a_look(
         &self,
         recorder: &Recorder,
         record: &Arc<SourceRecord>,
         stored: &StoredRecord,
-        requests: &[Timestamp],
         sweep: &mut Sweep,
     ) {
-        let for_a_start = recorder.start_since_the_last_look(record).map(|start| {
-            (start + SignedDuration::from_secs(1)).max(record.last_look() + BETWEEN_LOOKS)
-        });
-        let unanswered = requests
-            .iter()
-            .copied()
-            .filter(|it| *it > record.last_look());
-        let Some(due) = unanswered.chain(for_a_start).min() else {
+        let Some(start) = recorder.start_since_the_last_look(record) else {
             return;
         };
+        let due = (start + SignedDuration::from_secs(1)).max(record.last_look() + BETWEEN_LOOKS);
         if due <= self.now {
             let look = RecordWrite::Look(record.clone(), stored.resource_version.clone());
             sweep.writes.push(look);

@@ -1,11 +1,12 @@
 //! One change of one source, as its record has it.
 
 use aws_lc_rs::digest::{SHA256, digest};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::history::stale::changed_at;
 use crate::workload::sources::SourceRecord;
 use crate::workload::text::{hex, json_line};
+use crate::workload::whole_second;
 
 const ID_BYTES: usize = 4;
 const LONGEST_NAME: usize = 253;
@@ -13,7 +14,7 @@ const LONGEST_NAME: usize = 253;
 pub struct Change {
     /// That of its Rotation, such as `secret.db-5f3a9c1e`. A write that changes no value keeps it.
     pub name: String,
-    /// In whole seconds.
+    /// The write was no later.
     pub time: Timestamp,
 }
 
@@ -30,9 +31,16 @@ impl Change {
 
         let stem = SourceRecord::name_for(&record.source);
         let stem = &stem[..stem.floor_char_boundary(LONGEST_NAME - id.len() - 1)];
+        // A record's times are cut to whole seconds, but for the arrival of its last version.
+        let is_the_last_version = whole_second(record.last_seen) == time;
+        let end_of_the_second = time + SignedDuration::from_millis(999);
         Self {
             name: format!("{}-{id}", stem.trim_end_matches(['.', '-'])),
-            time,
+            time: if is_the_last_version {
+                record.last_seen
+            } else {
+                end_of_the_second
+            },
         }
     }
 }

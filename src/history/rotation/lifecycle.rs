@@ -97,7 +97,10 @@ impl<'r> Upkeep<'r> {
 
         let why = match record.deleted {
             Some(_) => format!("{} has been deleted.", record.source),
-            None => format!("{} has changed again, at {}.", record.source, change.time),
+            None => format!(
+                "{} has changed again, at {:.0}.",
+                record.source, change.time
+            ),
         };
         let kept = KEPT_FOR_A_SOURCE - usize::from(has_a_current_one);
         for (position, rotation) in earlier.into_iter().enumerate() {

@@ -131,10 +131,13 @@ impl Rotation {
         }
     }
 
-    /// `changed` is cut to whole seconds, so the write may be from the end of that second.
+    /// No earlier than the next second, so that no new pod shares its time with the write.
     pub fn quiet_from(&self, quiet_period: SignedDuration) -> Timestamp {
-        let end = SignedDuration::from_secs(1) + quiet_period;
-        self.spec.changed.checked_add(end).unwrap_or(Timestamp::MAX)
+        let end = self
+            .spec
+            .changed
+            .checked_add(quiet_period.max(SignedDuration::from_secs(1)));
+        end.unwrap_or(Timestamp::MAX)
     }
 }
 

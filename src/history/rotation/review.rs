@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::gate::{Gate, Hold};
 use super::readers::Readers;
@@ -269,8 +269,9 @@ impl<'a> Reviewer<'a> {
         }
         let quiet = rotation.quiet_from(view.settings.quiet_period);
         if view.now < quiet {
-            let why = format!("It waits for the quiet period, which ends at {quiet}.");
-            return wait(why, Some(quiet));
+            let why = format!("It waits for the quiet period, which ends at {quiet:.0}.");
+            // The monitor's look comes at that time, and brings the next review.
+            return wait(why, quiet.checked_add(SignedDuration::from_secs(2)).ok());
         }
         if has_work {
             self.checks
