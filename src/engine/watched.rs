@@ -187,7 +187,8 @@ pub fn read_record(object: &Object, key: Option<&FingerprintKey>) -> StoredRecor
     StoredRecord {
         name: object.name().to_owned(),
         resource_version: object.resource_version().to_owned(),
-        content: content.map(Arc::new),
+        // A copy has none of the spare room that parsing leaves in each list.
+        content: content.as_ref().cloned().map(Arc::new),
         seal,
     }
 }
