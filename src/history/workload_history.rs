@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::workload::markers::{Location, MarkerValue, TemplateSummary};
-use crate::workload::sources::Source;
+use crate::workload::sources::{Source, SourceRead};
 use crate::workload::text::count;
 use crate::workload::{Pod, Revision, Workload, marker_time};
 
@@ -150,6 +150,13 @@ impl<'a> WorkloadHistory<'a> {
             pod.revision.as_ref() == Some(&revision.pod_tag)
                 && revision.template.digest == self.template().digest
         })
+    }
+
+    /// Those of its pods whose template is still the workload's. They show what admission adds to each new pod.
+    pub fn reads_of_like_pods(&self) -> impl Iterator<Item = &'a SourceRead> {
+        let pods = self.pods.iter().copied();
+        pods.filter(|pod| self.lacks_only_markers(pod))
+            .flat_map(|pod| &pod.reads)
     }
 
     /// Since when it has tried in vain to start a pod: one that is there and has never run, or one that is refused.

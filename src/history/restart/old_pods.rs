@@ -115,10 +115,11 @@ pub(super) fn trial_of(
         since: OldPods::Stale(evidence).changed_at(history),
         ..Trial::default()
     };
-    let reads = match old_pods {
+    let mut reads = match old_pods {
         [] => history.pods.iter().flat_map(|pod| &pod.reads).collect(),
         _ => reads_of_replacements(history, old_pods),
     };
+    reads.extend(history.reads_of_like_pods());
     for read in reads {
         let Some(changed) = changes.get(&(namespace, &read.source)) else {
             continue;

@@ -6,9 +6,9 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::settings::RestarterSettings;
-use crate::history::Index;
 use crate::history::restart::SourceState;
 use crate::history::stale::{Evidence, NamespacePods};
+use crate::history::{Index, WorkloadHistory};
 use crate::workload::opt_in::{NamespaceOptIn, OptIn, RestarterMode};
 use crate::workload::sources::{Source, SourceRecord};
 use crate::workload::{Pod, Target, Workload, WorkloadRef};
@@ -39,11 +39,18 @@ impl<'a> NamespaceView<'a> {
         found.filter(|it| it.reference.uid == reference.uid)
     }
 
-    /// Whether a new pod of the workload would read the source. A Rollout's template may stand in a Deployment.
-    pub(super) fn would_read(&self, workload: &Workload, source: &Source) -> bool {
-        let reads = |it: &Workload| it.new_pod.reads.iter().any(|read| read.source == *source);
+    /// A Rollout's template may stand in a Deployment.
+    pub(super) fn template_names(&self, workload: &Workload, source: &Source) -> bool {
+        let names = |it: &Workload| it.new_pod.reads.iter().any(|read| read.source == *source);
         let history = self.index.history_by_name(&workload.reference);
-        reads(workload) || history.and_then(|it| it.template_holder).is_some_and(reads)
+        names(workload) || history.and_then(|it| it.template_holder).is_some_and(names)
+    }
+
+    /// Whether a new pod of the workload would read the source.
+    pub(super) fn would_read(&self, workload: &Workload, source: &Source) -> bool {
+        let history = self.index.history_by_name(&workload.reference);
+        let mut reads = history.iter().flat_map(WorkloadHistory::reads_of_like_pods);
+        self.template_names(workload, source) || reads.any(|read| read.source == *source)
     }
 
     pub(super) fn opt_in(&self, workload: &'a Workload) -> OptIn<'a> {

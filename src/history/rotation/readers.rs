@@ -57,10 +57,10 @@ impl<'a> Readers<'a> {
     }
 
     pub(super) fn has_opted_in(&self, workload: &'a Workload) -> bool {
-        let marks = self.record.reloader_marks();
-        self.view
-            .opt_in(workload)
-            .chooses(&self.record.source, marks)
+        let (opt_in, source) = (self.view.opt_in(workload), &self.record.source);
+        // Reloader knows only the pod template.
+        let is_in_sight = !opt_in.is_reloaders() || self.view.template_names(workload, source);
+        is_in_sight && opt_in.chooses(source, self.record.reloader_marks())
     }
 
     pub(super) fn is_stale(&self, pod: &Pod) -> bool {

@@ -258,6 +258,30 @@ fn a_halt_is_lifted_by_new_pods_that_are_well_and_not_by_their_absence() {
 }
 
 #[test]
+fn a_source_that_admission_adds_to_the_pods_is_tried_and_halts_like_any_other() {
+    let injected =
+        |scene: Scene| scene.last_pod_patched(json!({"spec": template(&["db"])["spec"]}));
+    let failing = injected(with_pod(injected(stale(&[])), 1, 13, false));
+    let mut shop = Shop::new(&["db", "tls"]);
+    shop.add("failed", &failing);
+    shop.add(
+        "other",
+        &stale(&["tls"]).last_pod_patched(json!({"spec": template(&["db", "tls"])["spec"]})),
+    );
+    shop.rotations.swap(0, 1);
+    assert!(
+        matches!(shop.review().next, Next::Wait { why, .. } if why.contains("shop/failed have yet to prove"))
+    );
+
+    shop.rotations.swap(0, 1);
+    let Summary::Workload(failed) = &shop.summaries[0] else {
+        unreachable!()
+    };
+    shop.rotations[0].status.halted_by = Some(failed.reference.clone());
+    assert!(matches!(shop.review().next, Next::StayHalted(_)));
+}
+
+#[test]
 fn a_long_rollout_has_time_for_as_long_as_it_replaces_pods() {
     let mut restarted = template(&["db"]);
     restarted["metadata"]["annotations"] = json!({RESTARTED_AT: at(22)});

@@ -70,6 +70,10 @@ impl<'a> OptIn<'a> {
         !matches!(self.choice, Choice::Nothing)
     }
 
+    pub fn is_reloaders(&self) -> bool {
+        matches!(self.choice, Choice::Reloader(_))
+    }
+
     /// For a source that the workload reads.
     pub fn chooses(&self, source: &Source, marks: ReloaderMarks) -> bool {
         match self.choice {

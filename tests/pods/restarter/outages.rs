@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::setting::{RESTARTER, VALUES, opted_in};
-use crate::app::{container, with_pods};
-use crate::harness::{NAMESPACE, entry_in, next_second, results_in};
+use crate::app::{container, password_from, with_pods};
+use crate::harness::{NAMESPACE, entry_in, next_second, results_in, until};
 use crate::real_cluster::RealCluster;
 
 #[test]
@@ -117,4 +117,37 @@ fn a_change_while_either_is_down_is_not_lost_and_manual_mode_waits_for_approval(
     rotations.await_phase("Done");
     web.assert_holds("fourth");
     assert_eq!(web.generation(), 3);
+}
+
+#[test]
+#[ignore = "needs real pods"]
+fn a_value_that_keeps_a_pod_unready_reaches_no_second_workload_and_is_mended_by_taking_it_back() {
+    let cluster = RealCluster::with_restarter("");
+    cluster.set_password("right");
+    let probe =
+        json!({"exec": {"command": ["sh", "-c", "test $password = right"]}, "periodSeconds": 1});
+    let probed = container(json!({"env": [password_from("db")], "readinessProbe": probe}));
+    let [a, b] = ["a", "b"].map(|name| {
+        cluster.deploy(
+            "Deployment",
+            name,
+            opted_in(with_pods(json!({"containers": [probed]}))),
+        )
+    });
+    let [_, untouched] = [&a, &b].map(|it| it.await_ready());
+    cluster.await_record("db");
+
+    let fewest_ready = a.fewest_ready_during(|| {
+        cluster.rotate("refused");
+        until("a pod to run with that value", || {
+            let pods = a.pods();
+            pods.len() == 2 && pods.iter().all(|it| it["status"]["phase"] == "Running")
+        });
+        cluster.kill_the_restarter();
+        assert_eq!(a.pods_that_hold_another_value_than("right").len(), 1);
+        cluster.rotate("right").await_phase("Done");
+    });
+    assert_eq!(fewest_ready, 1);
+    a.assert_holds("right");
+    assert_eq!((b.uids(), b.generation()), (untouched, json!(1)));
 }
