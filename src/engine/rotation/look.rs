@@ -7,9 +7,9 @@ use jiff::{SignedDuration, Timestamp};
 use crate::history::rotation::RotationStatus;
 use crate::workload::sources::SourceRecord;
 
-/// A look that someone else has asked for will do for this long.
-const RECENT: SignedDuration = SignedDuration::from_secs(3);
-/// For the monitor to answer, and then for us to act on the answer.
+/// A look confirms one deed, and only if that follows within this time.
+const GOOD_FOR: SignedDuration = SignedDuration::from_secs(10);
+/// For the monitor to answer.
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -25,8 +25,7 @@ impl Look {
         let age = now.duration_since(record.last_look());
         let look = match status.look_after {
             Some(asked) if asked > record.last_look() => Self::Awaited(asked),
-            Some(_) if age <= PATIENCE => Self::Confirmed,
-            None if age <= RECENT => Self::Confirmed,
+            Some(_) if age <= GOOD_FOR => Self::Confirmed,
             _ => Self::Awaited(now),
         };
         status.look_after = match look {

@@ -72,7 +72,8 @@ impl Visit<'_> {
         ahead: Option<String>,
     ) -> Result<()> {
         let quiet = rotation.quiet_from(self.view.settings.quiet_period);
-        let asked = status.look_after.unwrap_or(quiet).max(quiet);
+        let request = status.look_after;
+        let asked = request.unwrap_or(quiet).max(quiet);
         status.look_after = (asked > readers.record.last_look()).then_some(asked);
         let why = if status.look_after.is_some() {
             self.await_a_look(rotation, asked);
@@ -83,6 +84,8 @@ impl Visit<'_> {
             self.outcome.needs_its_turn = true;
             "It waits for its turn, while other namespaces have restarts under way.".to_owned()
         } else {
+            // With no wait in between, the look at the end of the quiet period serves for the first write.
+            status.look_after = request;
             status.show_run(&run, self.view.now);
             (status.run, status.receipt) = (Some(pack(&run)), None);
             self.save(rotation, status).await?;
