@@ -1,6 +1,6 @@
 //! Is the source's record still true? Only the monitor can tell, so a Rotation asks it for a look at the source.
 //!
-//! A monitor that is down, or whose watch has fallen silent, gives no answer, and then nothing is restarted.
+//! A monitor that is down, or has yet to record a further write, gives no answer, and then nothing is restarted.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -13,13 +13,13 @@ const GOOD_FOR: SignedDuration = SignedDuration::from_secs(10);
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Look {
+pub enum SourceLook {
     Confirmed,
     /// Since this time.
     Awaited(Timestamp),
 }
 
-impl Look {
+impl SourceLook {
     /// For something that is about to be done. If no look confirms the record, the status then asks for one.
     pub fn ask(status: &mut RotationStatus, record: &SourceRecord, now: Timestamp) -> Self {
         let age = now.duration_since(record.last_look());

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::look::{Look, PATIENCE};
+use super::look::{PATIENCE, SourceLook};
 use super::packed_run::{pack, unpack};
 use super::proof::final_phase;
 use super::visit::{RETRY_AFTER, Visit};
@@ -115,8 +115,8 @@ impl Visit<'_> {
             }
             return self.save(rotation, status).await;
         }
-        let look = Look::ask(&mut status, readers.record, now);
-        if let Look::Awaited(asked) = look {
+        let look = SourceLook::ask(&mut status, readers.record, now);
+        if let SourceLook::Awaited(asked) = look {
             self.await_a_look(rotation, asked);
             let keeps_its_phase = matches!(rotation.status.phase, Phase::Running | Phase::Partial);
             if keeps_its_phase && !look.is_overdue(now) {
@@ -170,7 +170,7 @@ impl Visit<'_> {
 
     /// A look that does not come is a gap.
     fn await_a_look(&mut self, rotation: &Rotation, asked: Timestamp) {
-        if Look::Awaited(asked).is_overdue(self.view.now) {
+        if SourceLook::Awaited(asked).is_overdue(self.view.now) {
             let source = rotation.spec.source.in_namespace(self.view.name());
             self.outcome.gaps.push(format!(
                 "the monitor does not confirm its record of {source}"

@@ -15,7 +15,7 @@ use crate::history::rotation::{Doubt, Phase, Rotation, Upkeep};
 
 const MISTAKES_AT_ONCE: usize = 10;
 
-/// It only saves requests. To lose it is harmless.
+/// What one reconcile leaves for the next. A new leader starts without it.
 #[derive(Default)]
 pub struct NamespaceMemory {
     unseen: Unseen,
@@ -87,13 +87,8 @@ impl Visit<'_> {
         self.doubts = Doubt::all_in(&open, self.view);
         for position in 0..open.len() {
             let phase = open[position].status.phase;
-            let others = open
-                .iter()
-                .enumerate()
-                .filter(|(other, _)| *other != position);
-            let ahead = others
-                .map(|(_, it)| it)
-                .find(|it| it.status.phase == Phase::Running);
+            let mut others = open[..position].iter().chain(&open[position + 1..]);
+            let ahead = others.find(|it| it.status.phase == Phase::Running);
             let ahead = ahead.map(|it| it.metadata.name.clone());
             if let Err(error) = self.work_on(&mut open[position], ahead).await {
                 self.note_failure(&error);

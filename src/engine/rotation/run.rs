@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
 use super::events;
-use super::look::Look;
+use super::look::SourceLook;
 use super::packed_run::pack;
 use super::visit::{Notice, Visit};
 use crate::cluster::Query;
@@ -123,10 +123,10 @@ impl Visit<'_> {
         let Some(record) = self.view.record(&rotation.spec.source) else {
             return Ok(Clearance::GiveUp);
         };
-        match Look::ask(status, record, now) {
-            Look::Confirmed => {}
+        match SourceLook::ask(status, record, now) {
+            SourceLook::Confirmed => {}
             look if look.is_overdue(now) => return Ok(Clearance::GiveUp),
-            Look::Awaited(_) => return Ok(Clearance::NotYet),
+            SourceLook::Awaited(_) => return Ok(Clearance::NotYet),
         }
         // Its label is the way to stop the restarter at once, so a watch is not good enough.
         let query = Query::all(NAMESPACE, None).named(self.view.name())?;
