@@ -127,12 +127,7 @@ impl Snapshot {
     }
 
     pub fn summaries(&self) -> impl Iterator<Item = &Summary> + Clone {
-        self.shared_summaries().map(Arc::as_ref)
-    }
-
-    /// The same, for another snapshot to hold.
-    pub fn shared_summaries(&self) -> impl Iterator<Item = &Arc<Summary>> + Clone {
-        self.summaries.iter().map(|it| &it.0)
+        self.summaries.iter().map(|ById(summary)| &**summary)
     }
 
     pub fn workloads(&self) -> impl Iterator<Item = &Workload> {

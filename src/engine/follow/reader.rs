@@ -126,13 +126,12 @@ impl<'a> Reader<'a> {
                 workload.ask(&history, &mut questions);
             }
         }
-        let mut recorded = Vec::new();
-        if let Some(state_of) = self.recorded {
-            let asked = std::mem::take(&mut questions.sources).into_keys();
-            recorded.extend(asked.filter_map(|key| state_of(&key.1).map(|state| (key, state))));
-        }
+        let recorded = self.recorded.map(|it| questions.answer_on_sources(it));
         reading.prerequisites = prerequisites::read(self.cluster, questions).await?;
-        reading.prerequisites.sources.extend(recorded);
+        reading
+            .prerequisites
+            .sources
+            .extend(recorded.unwrap_or_default());
         Ok(reading)
     }
 

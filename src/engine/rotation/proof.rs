@@ -1,7 +1,5 @@
 //! A Rotation's end. It is `Done` only if a list of the pods and a look at the source, both made just now, say so.
 
-use std::sync::Arc;
-
 use anyhow::anyhow;
 use serde_json::Value;
 
@@ -9,11 +7,9 @@ use super::contents::Contents;
 use super::visit::Reconciler;
 use crate::engine::receipt::Receipt;
 use crate::engine::report::Report;
-use crate::engine::snapshot::Snapshot;
 use crate::engine::survey::Survey;
 use crate::history::Ending;
 use crate::history::rotation::{Phase, Readers, RotationStatus};
-use crate::workload::Summary;
 use crate::workload::text::{count, some_names};
 
 const MOST_PODS_IN_A_RECEIPT: usize = 300;
@@ -49,12 +45,8 @@ impl Reconciler<'_> {
     /// As `restart --receipt` writes it.
     pub(super) fn receipt(&self, contents: &Contents, readers: &Readers) -> Value {
         let ids = foldhash::HashSet::from_iter(readers.pods.iter().map(|pod| &pod.id));
-        let mut snapshot = Snapshot::default();
-        for summary in contents.snapshot.shared_summaries() {
-            if !matches!(&**summary, Summary::Pod(pod) if !ids.contains(&pod.id)) {
-                snapshot.add(Ok(Arc::clone(summary)));
-            }
-        }
+        let mut snapshot = contents.snapshot.clone();
+        snapshot.retain_pods(|pod| ids.contains(&pod.id));
         let evidence = readers
             .view
             .evidence_on(&readers.record.source, &readers.pods);

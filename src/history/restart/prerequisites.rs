@@ -63,6 +63,17 @@ impl Questions {
         }
     }
 
+    /// Takes out the questions about sources, and answers those of which `state_of` knows.
+    pub fn answer_on_sources(
+        &mut self,
+        state_of: impl Fn(&Source) -> Option<SourceState>,
+    ) -> HashMap<(String, Source), SourceState> {
+        let asked = std::mem::take(&mut self.sources).into_keys();
+        asked
+            .filter_map(|key| state_of(&key.1).map(|state| (key, state)))
+            .collect()
+    }
+
     pub(super) fn ask_for(&mut self, namespace: &str, source: &Source) -> &mut SourceQuestion {
         let key = (namespace.to_owned(), source.clone());
         self.sources.entry(key).or_default()

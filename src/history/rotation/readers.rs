@@ -102,17 +102,14 @@ impl<'a> Readers<'a> {
 
     /// Of sources alone. A workload's nodes are read at its turn.
     fn prerequisites(&self) -> PodPrerequisites {
-        let (mut questions, mut prerequisites) =
-            (Questions::default(), PodPrerequisites::default());
+        let mut questions = Questions::default();
         for history in &self.opted_in {
             questions.ask_about(history, &history.pods);
         }
-        for key in questions.sources.into_keys() {
-            if let Some(state) = self.view.state_of(&key.1) {
-                prerequisites.sources.insert(key, state);
-            }
+        PodPrerequisites {
+            sources: questions.answer_on_sources(|source| self.view.state_of(source)),
+            ..PodPrerequisites::default()
         }
-        prerequisites
     }
 
     /// As `restart` would make it for those that have opted in. Its steps are taken out, each beside its workload.
